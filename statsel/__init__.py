@@ -1,0 +1,56 @@
+"""Density estimator selection, robust means and multiple tests, with reports."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from statsel import densities, families
+    from statsel.density.model import DensitySelection
+    from statsel.errors import StatselError, StatselWarning
+    from statsel.means.model import RobustMean
+    from statsel.multitest.model import MultipleTest
+    from statsel.multitest.sequential import sequential_rejection
+    from statsel.report.report import Report
+    from statsel.results.archive import load
+    from statsel.studies.study import OracleStudy
+
+__version__ = "0.1.0"
+__all__ = [
+    "DensitySelection",
+    "MultipleTest",
+    "OracleStudy",
+    "Report",
+    "RobustMean",
+    "StatselError",
+    "StatselWarning",
+    "densities",
+    "families",
+    "load",
+    "sequential_rejection",
+]
+
+# Names are imported on first use, so that a script pays only for what it calls.
+_HOMES = {
+    "DensitySelection": "density.model",
+    "MultipleTest": "multitest.model",
+    "OracleStudy": "studies.study",
+    "Report": "report.report",
+    "RobustMean": "means.model",
+    "StatselError": "errors",
+    "StatselWarning": "errors",
+    "load": "results.archive",
+    "sequential_rejection": "multitest.sequential",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'statsel' has no attribute {name!r}")
+    if name not in _HOMES:
+        return import_module(f"statsel.{name}")
+    globals()[name] = getattr(import_module(f"statsel.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Resampling schemes and penalties that score candidate estimates."""

@@ -1,0 +1,1 @@
+"""Frames, formulas and files, turned into a sample."""

@@ -1,0 +1,126 @@
+"""A sample: rows that can be read again, a chunk at a time."""
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from statsel.arrays import Array, Bools, Floats, Ints
+from statsel.data.scale import Scale
+from statsel.errors import StatselError
+from statsel.results.storable import RAW, storable
+
+T = TypeVar("T")
+
+CHUNK_ROWS = 2**16  # a chunk and its temporaries stay in cache
+ROWS_PER_THREAD = 2**20
+MAX_THREADS = 4
+
+
+class Chunk(NamedTuple):
+    """Some rows. Missing values are NaN, and nothing has been checked yet."""
+
+    columns: tuple[Floats, ...]
+    weights: Floats | None = None
+    repeats: Floats | None = None
+    labels: Ints | None = None
+
+    def take(self, rows: Bools | Ints) -> "Chunk":
+        """Return the chosen rows."""
+        weights, repeats, labels = (None if extra is None else extra[rows] for extra in self[1:])
+        return Chunk(tuple(column[rows] for column in self.columns), weights, repeats, labels)  # type: ignore[arg-type]
+
+
+class Sample(ABC):
+    """Named numeric columns, with optional sampling weights, frequency weights and fold labels."""
+
+    names: tuple[str, ...]
+    scales: tuple[Scale, ...]
+
+    @property
+    @abstractmethod
+    def rows(self) -> int:
+        """The number of rows, missing ones included."""
+
+    @abstractmethod
+    def reduce(self, count: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+        """Apply `count` to every chunk and `merge` the outcomes, in any order. Both must pickle."""
+
+    @abstractmethod
+    def labelled(self, labels: Ints) -> "Sample":
+        """Return the same rows with a fold label each."""
+
+    def digest(self) -> str:
+        """Return a hash of the values and weights that depends neither on row order nor on chunking."""
+        total = self.reduce(_hash_rows, int.__add__) % 2**64
+        return hashlib.sha256(f"{total} {self.scales}".encode()).hexdigest()[:16]
+
+
+def _hash_rows(chunk: Chunk) -> int:
+    mixed = np.zeros(len(chunk.columns[0]), np.uint64)
+    for values in (*chunk.columns, chunk.weights, chunk.repeats):
+        if values is not None:
+            mixed ^= values.view(np.uint64)
+            for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's constants
+                mixed ^= mixed >> np.uint64(31)
+                mixed *= np.uint64(multiplier)
+    return int(mixed.sum())
+
+
+@storable("array-sample")
+@dataclass(frozen=True, eq=False)
+class ArraySample(Sample):
+    """A sample in memory. It refers to the caller's arrays, of any numeric type, and copies none."""
+
+    names: tuple[str, ...]
+    scales: tuple[Scale, ...]
+    columns: tuple[Array, ...] | None = field(metadata=RAW)
+    weights: Array | None = field(default=None, metadata=RAW)
+    repeats: Array | None = field(default=None, metadata=RAW)
+    labels: Ints | None = field(default=None, metadata=RAW)
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """The columns, if they were kept."""
+        if self.columns is None:
+            raise StatselError("This needs the rows, which were left out on saving. Fit again, or save with data=True.")
+        return self.columns
+
+    @property
+    def rows(self) -> int:
+        return len(self.arrays[0])
+
+    def reduce(self, count: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+        def run(starts: range) -> T:
+            return reduce(merge, map(count, self._chunks(starts)))
+
+        starts = range(0, max(self.rows, 1), CHUNK_ROWS)
+        threads = min(self.rows // ROWS_PER_THREAD, MAX_THREADS)
+        if threads < 2 or (threads := min(threads, os.cpu_count() or 1)) < 2:
+            return run(starts)
+        with ThreadPoolExecutor(threads) as pool:
+            return reduce(merge, pool.map(run, [starts[first::threads] for first in range(threads)]))
+
+    def labelled(self, labels: Ints) -> "ArraySample":
+        return ArraySample(self.names, self.scales, self.columns, self.weights, self.repeats, labels)
+
+    def take(self, rows: Ints) -> "ArraySample":
+        """Return a sample of the chosen rows."""
+        weights, repeats = (None if extra is None else extra[rows] for extra in (self.weights, self.repeats))
+        return ArraySample(self.names, self.scales, tuple(column[rows] for column in self.arrays), weights, repeats)
+
+    def _chunks(self, starts: range) -> Iterator[Chunk]:
+        for start in starts:
+            rows = slice(start, start + CHUNK_ROWS)
+            columns = tuple(np.ascontiguousarray(column[rows], dtype=float) for column in self.arrays)
+            weights, repeats = (
+                None if extra is None else np.ascontiguousarray(extra[rows], dtype=float)
+                for extra in (self.weights, self.repeats)
+            )
+            yield Chunk(columns, weights, repeats, None if self.labels is None else self.labels[rows])

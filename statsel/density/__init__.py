@@ -1,0 +1,1 @@
+"""Density selection: the model, its results and their diagnostics."""

@@ -1,0 +1,19 @@
+"""The one error and the one warning that statsel raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class StatselError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+class StatselWarning(UserWarning):
+    """A result that was computed but deserves a second look."""
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """Return " Did you mean ...?" for the known name nearest to `name`, or nothing if none is near."""
+    spellings = {str(candidate).casefold(): candidate for candidate in known}
+    close = get_close_matches(str(name).casefold(), spellings, n=1)
+    return f" Did you mean {spellings[close[0]]!r}?" if close else ""

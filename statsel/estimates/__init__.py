@@ -1,0 +1,1 @@
+"""Fitted distributions as plain arrays."""

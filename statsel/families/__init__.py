@@ -1,0 +1,1 @@
+"""Collections of candidate density estimators."""

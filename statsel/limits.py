@@ -1,0 +1,18 @@
+"""The stated limits on input. Past one, statsel refuses before it allocates."""
+
+from statsel.errors import StatselError
+
+CANDIDATES = 20_000
+DIMENSIONS = 8
+FOLDS = 10_000  # V times repeats, or B
+FORMULA_LENGTH = 20_000  # characters
+GROUPS = 10_000
+HYPOTHESES = 10_000_000
+SAVED_BYTES = 4 * 2**30  # unpacked
+USER_KERNEL_VALUES = 5_000  # distinct values under a user's K(x, y), whose cost is quadratic
+
+
+def enforce(count: float, limit: int, what: str, remedy: str) -> None:
+    """Refuse `count` of `what` if it is past `limit`."""
+    if count > limit:
+        raise StatselError(f"{count:,.0f} {what} is past the limit of {limit:,}. {remedy}")

@@ -1,0 +1,1 @@
+"""A format-neutral document and its rendering. No statistics."""

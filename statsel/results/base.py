@@ -1,0 +1,67 @@
+"""The interface of every result."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from statsel.report.document import Section
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from statsel.report.summary import Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(ABC):
+    """An immutable record of one fit.
+
+    Attributes
+    ----------
+    model
+        The model that was fitted.
+    nobs, n_dropped
+        The rows used, and the rows dropped for a missing value.
+    notes
+        Plain sentences on what was found in the data or decided about them.
+    call, seed
+        The call that made the result and its seed, as a report prints them.
+    """
+
+    model: Any
+    nobs: Any
+    n_dropped: Any
+    notes: tuple[str, ...]
+    call: str
+    seed: str
+
+    KEPT: ClassVar[tuple[str, ...]] = ()
+    """Cached properties that saving computes and stores, so that they outlive the raw data."""
+
+    @property
+    @abstractmethod
+    def params(self) -> "pd.Series":
+        """The estimates, or the tuning that was selected."""
+
+    @abstractmethod
+    def summary(self) -> "Summary":
+        """Return the tables and notes, which print as text and show as HTML in a notebook."""
+
+    @abstractmethod
+    def plot(self, ax: "Axes | None" = None) -> Any:
+        """Draw the result on `ax`, or on a new figure, and return the axes."""
+
+    @abstractmethod
+    def to_document(self) -> Section:
+        """Return this result's section of a report."""
+
+    def save(self, path: str | PathLike[str], *, data: bool = True) -> None:
+        """Write the result to `path`, for `statsel.load`. With `data=False` the rows are left out."""
+        from statsel.results.archive import save
+
+        save(self, path, data=data)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.call}>"

@@ -1,0 +1,1 @@
+"""The dyadic and interval recursions, over arrays of costs."""

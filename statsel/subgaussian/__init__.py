@@ -1,0 +1,1 @@
+"""Mean estimators and their radii, as functions of arrays."""

@@ -1,0 +1,1 @@
+"""A sample reduced to sums per cell, which add across chunks, and what was found in it."""
