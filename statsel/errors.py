@@ -1,4 +1,4 @@
-"""The one error and the one warning that statsel raises."""
+"""The errors and the warning that statsel raises."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class StatselError(ValueError):
     """Bad input. The message names the cause and the remedy."""
+
+
+class TooLittleData(StatselError):
+    """Data too few or too alike to fit. Among groups, this sets one group aside and spares the rest."""
 
 
 class StatselWarning(UserWarning):

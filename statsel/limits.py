@@ -2,14 +2,15 @@
 
 from statsel.errors import StatselError
 
+BASIS_FUNCTIONS = 2_048
 CANDIDATES = 20_000
+CELLS = 5_000_000  # in all candidate histograms together
 DIMENSIONS = 8
 FOLDS = 10_000  # V times repeats, or B
 FORMULA_LENGTH = 20_000  # characters
 GROUPS = 10_000
 HYPOTHESES = 10_000_000
 SAVED_BYTES = 4 * 2**30  # unpacked
-USER_KERNEL_VALUES = 5_000  # distinct values under a user's K(x, y), whose cost is quadratic
 
 
 def enforce(count: float, limit: int, what: str, remedy: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from statsel.arrays import Floats
 from statsel.errors import StatselError, suggestion
 
 Seed: TypeAlias = int | np.random.Generator
@@ -58,3 +59,17 @@ def refuse_unknown(where: str, unknown: Mapping[str, Any], known: Collection[str
         raise StatselError(
             f"{where} has no option {name!r}.{suggestion(name, known)} Its options are {', '.join(known)}."
         )
+
+
+def levels(name: str, values: Any) -> Floats:
+    """Return probabilities in any shape, which must lie from 0 to 1 or be NaN."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiu" or (array < 0).any() or (array > 1).any():
+        raise StatselError(f"{name}={values!r:.60} cannot be used. Pass probabilities from 0 to 1.")
+    return array.astype(float, copy=False)
+
+
+def shape(name: str, size: Any) -> tuple[int, ...]:
+    """Return the shape of an array of draws: None for one, a count, or a tuple of counts."""
+    counts = () if size is None else size if isinstance(size, tuple) else (size,)
+    return tuple(integer(name, count, 0) for count in counts)

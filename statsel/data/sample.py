@@ -5,20 +5,19 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass
+from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.data.scale import Scale
-from statsel.errors import StatselError
-from statsel.results.storable import RAW, storable
+from statsel.results.storable import storable
 
 T = TypeVar("T")
 
-CHUNK_ROWS = 2**16  # a chunk and its temporaries stay in cache
+CHUNK_ROWS = 2**17  # a chunk and its temporaries stay in cache
 ROWS_PER_THREAD = 2**20
 MAX_THREADS = 4
 
@@ -56,10 +55,34 @@ class Sample(ABC):
     def labelled(self, labels: Ints) -> "Sample":
         """Return the same rows with a fold label each."""
 
+    def mapped(self, change: Callable[[Chunk], Chunk]) -> "Sample":
+        """Return a view whose chunks pass through `change` as they are read."""
+        return _Mapped(self, change)
+
     def digest(self) -> str:
         """Return a hash of the values and weights that depends neither on row order nor on chunking."""
         total = self.reduce(_hash_rows, int.__add__) % 2**64
         return hashlib.sha256(f"{total} {self.scales}".encode()).hexdigest()[:16]
+
+
+class _Mapped(Sample):
+    def __init__(self, source: Sample, change: Callable[[Chunk], Chunk]) -> None:
+        self.source, self.change = source, change
+        self.names, self.scales = source.names, source.scales
+
+    @property
+    def rows(self) -> int:
+        return self.source.rows
+
+    def reduce(self, count: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+        return self.source.reduce(partial(_after, self.change, count), merge)
+
+    def labelled(self, labels: Ints) -> Sample:
+        return _Mapped(self.source.labelled(labels), self.change)
+
+
+def _after(change: Callable[[Chunk], Chunk], count: Callable[[Chunk], T], chunk: Chunk) -> T:
+    return count(change(chunk))
 
 
 def _hash_rows(chunk: Chunk) -> int:
@@ -80,21 +103,14 @@ class ArraySample(Sample):
 
     names: tuple[str, ...]
     scales: tuple[Scale, ...]
-    columns: tuple[Array, ...] | None = field(metadata=RAW)
-    weights: Array | None = field(default=None, metadata=RAW)
-    repeats: Array | None = field(default=None, metadata=RAW)
-    labels: Ints | None = field(default=None, metadata=RAW)
-
-    @property
-    def arrays(self) -> tuple[Array, ...]:
-        """The columns, if they were kept."""
-        if self.columns is None:
-            raise StatselError("This needs the rows, which were left out on saving. Fit again, or save with data=True.")
-        return self.columns
+    columns: tuple[Array, ...]
+    weights: Array | None = None
+    repeats: Array | None = None
+    labels: Ints | None = None
 
     @property
     def rows(self) -> int:
-        return len(self.arrays[0])
+        return len(self.columns[0])
 
     def reduce(self, count: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
         def run(starts: range) -> T:
@@ -110,15 +126,10 @@ class ArraySample(Sample):
     def labelled(self, labels: Ints) -> "ArraySample":
         return ArraySample(self.names, self.scales, self.columns, self.weights, self.repeats, labels)
 
-    def take(self, rows: Ints) -> "ArraySample":
-        """Return a sample of the chosen rows."""
-        weights, repeats = (None if extra is None else extra[rows] for extra in (self.weights, self.repeats))
-        return ArraySample(self.names, self.scales, tuple(column[rows] for column in self.arrays), weights, repeats)
-
     def _chunks(self, starts: range) -> Iterator[Chunk]:
         for start in starts:
             rows = slice(start, start + CHUNK_ROWS)
-            columns = tuple(np.ascontiguousarray(column[rows], dtype=float) for column in self.arrays)
+            columns = tuple(np.ascontiguousarray(column[rows], dtype=float) for column in self.columns)
             weights, repeats = (
                 None if extra is None else np.ascontiguousarray(extra[rows], dtype=float)
                 for extra in (self.weights, self.repeats)

@@ -3,12 +3,18 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from statsel.errors import StatselError
+
 T = TypeVar("T", bound=type)
+V = TypeVar("V")
 
 STORABLE: dict[str, type] = {}
 
 RAW = {"raw": True}
 """Field metadata: the field holds rows of data, and `save(data=False)` stores None in its place."""
+
+LIVE = {"live": True}
+"""Field metadata: the field refers to the caller's objects, and None is always stored in its place."""
 
 
 def storable(name: str) -> Callable[[T], T]:
@@ -23,3 +29,10 @@ def storable(name: str) -> Callable[[T], T]:
         return cls
 
     return register
+
+
+def present(value: V | None) -> V:
+    """Return the value of a RAW field, which must not have been left out."""
+    if value is None:
+        raise StatselError("This needs the data, which were left out on saving. Fit again, or save with data=True.")
+    return value

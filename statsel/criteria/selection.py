@@ -1,0 +1,149 @@
+"""Scoring all candidates under one criterion, and the record of the choice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statsel import limits
+from statsel.arrays import Array, Floats
+from statsel.criteria.paths import LinearPath, Path
+from statsel.criteria.penalties import overfitting_criteria, slope_penalty
+from statsel.criteria.resampling import Splits, leave_p_out, split_criteria
+from statsel.criteria.scheme import RESAMPLING, Scheme
+from statsel.errors import StatselError
+from statsel.results.storable import storable
+
+
+@storable("scores")
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One path's candidates and their criterion. `by_split` is kept where a search leaves no closed form."""
+
+    family: str
+    tuning: dict[str, Array]
+    empirical_risk: Floats
+    criterion: Floats
+    by_split: Floats | None = None
+
+
+@storable("selection")
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The scores of every path. The winner is candidate `index` of path `owner`, and `description` names it."""
+
+    scheme: Scheme
+    scores: tuple[Scores, ...]
+    owner: int
+    index: int
+    description: str
+    notes: tuple[str, ...]
+
+    @property
+    def selected(self) -> int:
+        """The winner's position among all candidates."""
+        return sum(len(scores.criterion) for scores in self.scores[: self.owner]) + self.index
+
+    @property
+    def criterion(self) -> Floats:
+        """The criterion of all candidates."""
+        return np.concatenate([scores.criterion for scores in self.scores])
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        """The winner's tuning."""
+        return {name: values[self.index] for name, values in self.scores[self.owner].tuning.items()}
+
+    def table(self) -> pd.DataFrame:
+        """Return a row for each candidate."""
+        table = _table(self.scores)
+        criterion = self.criterion
+        return table.assign(
+            penalty=criterion - table["empirical_risk"],
+            criterion=criterion,
+            diff=criterion - criterion[self.selected],
+        )
+
+
+def _table(parts: Sequence[Scores | Path]) -> pd.DataFrame:
+    frames = [pd.DataFrame({"family": part.family, **part.tuning}) for part in parts]
+    table = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+    return table.assign(empirical_risk=np.concatenate([part.empirical_risk for part in parts]))
+
+
+def select(paths: Sequence[Path], scheme: Scheme, draw: Callable[[], Splits]) -> Selection:
+    """Score `paths` and pick the least criterion. `draw` gives the splits, which all paths share."""
+    limits.enforce(sum(map(len, paths)), limits.CANDIDATES, "candidates", "Use a coarser list.")
+    notes: list[str] = []
+    by_split: dict[Path, Floats] = {}
+    if scheme.method not in RESAMPLING:
+        criteria, notes = _penalised(paths, scheme)
+    elif scheme.method in ("loo", "lpo") and all(isinstance(path, LinearPath) for path in paths):
+        criteria = [leave_p_out(path, scheme) for path in _linear(paths, scheme)]
+    else:
+        splits = draw()
+        by_split = dict(zip(paths, split_criteria(paths, scheme, splits), strict=True))
+        criteria, notes = [by_split[path].mean(axis=0) for path in paths], list(splits.notes)
+    if any(np.isnan(criterion).any() for criterion in criteria):
+        raise StatselError(
+            "Some candidates have no finite criterion. Check that your functions are finite on the data."
+        )
+    owner = min(range(len(paths)), key=lambda position: criteria[position].min())
+    index = int(criteria[owner].argmin())
+    scores = tuple(
+        Scores(
+            path.family,
+            path.tuning,
+            path.empirical_risk,
+            criterion,
+            None if isinstance(path, LinearPath) else by_split.get(path),
+        )
+        for path, criterion in zip(paths, criteria, strict=True)
+    )
+    notes += paths[owner].remarks(index, criteria[owner])
+    return Selection(scheme, scores, owner, index, paths[owner].describe(index), tuple(notes))
+
+
+def _linear(paths: Sequence[Path], scheme: Scheme) -> list[LinearPath]:
+    for path in paths:
+        if not isinstance(path, LinearPath):
+            raise StatselError(
+                f"method={scheme.method!r} needs fixed linear estimators, and the {path.family!r} family searches the data. "
+                f"Use fit() with no method or one of {', '.join(map(repr, RESAMPLING))}, or a family such as 'kernel' or 'regular'."
+            )
+    return list(paths)  # type: ignore[arg-type]
+
+
+def _penalised(paths: Sequence[Path], scheme: Scheme) -> tuple[list[Floats], list[str]]:
+    notes = []
+    if scheme.method is None:
+        return [path.empirical_risk + path.own_penalty for path in paths], []
+    if scheme.method == "pco":
+        return overfitting_criteria(_linear(paths, scheme), scheme.C), []
+    risk = np.concatenate([path.empirical_risk for path in paths])
+    if scheme.penalty is not None:
+        penalty = _users_penalty(scheme.penalty, _table(paths))
+    else:
+        k_diagonal, a_diagonal = np.concatenate([path.diagonal for path in _linear(paths, scheme)], axis=1)
+        penalty = 2 * k_diagonal
+        if scheme.method == "slope":
+            penalty, note = slope_penalty(risk, k_diagonal, a_diagonal)
+            notes.append(note)
+    return np.split(risk + scheme.C * penalty, np.cumsum([len(path) for path in paths])[:-1]), notes
+
+
+def _users_penalty(function: Callable[[pd.DataFrame], Any], table: pd.DataFrame) -> Floats:
+    try:
+        penalty = np.broadcast_to(np.asarray(function(table), float), len(table))
+    except (KeyError, AttributeError, TypeError, ValueError) as error:
+        raise StatselError(
+            f"penalty failed with {error!r}. It gets a table with the columns {', '.join(table)}, "
+            f"and must return one number for each of its {len(table)} rows."
+        ) from error
+    if np.isnan(penalty).any():
+        raise StatselError(
+            f"penalty returned NaN for candidate {np.isnan(penalty).argmax()}. Return a number for each."
+        )
+    return penalty

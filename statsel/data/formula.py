@@ -1,0 +1,183 @@
+"""Formulas: `left ~ right | groups`, each part a sum of terms."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statsel.arrays import Bools, Ints
+from statsel.data.expression import Expression, name_in, tokens_of
+from statsel.data.frames import Frame
+from statsel.errors import StatselError
+from statsel.results.storable import storable
+
+Tokens = list[re.Match[str]]
+
+
+@storable("term")
+@dataclass(frozen=True)
+class Term:
+    """One variable of a formula. `column` is set when the term is a column as it stands."""
+
+    text: str
+    column: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Term":
+        """Return the term that `text` spells."""
+        tokens = tokens_of(text, "formula")
+        return cls(text, name_in(tokens[0][0]) if len(tokens) == 1 else None)
+
+    @property
+    def name(self) -> str:
+        """The term's label in tables and plots."""
+        return self.column or self.text.replace("`", "")
+
+    @cached_property
+    def expression(self) -> Expression:
+        """The parsed term."""
+        return Expression.parse(self.text)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the term reads."""
+        return [self.column] if self.column is not None else self.expression.columns
+
+    @property
+    def function(self) -> str | None:
+        """The outermost function, such as "Surv" or "lag"."""
+        return None if self.column is not None else self.expression.function(self.expression.tree)
+
+    @property
+    def arguments(self) -> list["Term"]:
+        """The arguments of the outermost function."""
+        tokens = tokens_of(self.text, "formula")[2:-1] if self.function else []
+        return [Term.parse(_text(part)) for _, part in _split(tokens, (",",)) if part]
+
+    def evaluate(self, frame: Frame, groups: Ints | None = None) -> pd.Series:
+        """Return one value per row. Lags stay within `groups`."""
+        return frame[self.column] if self.column is not None else self.expression.evaluate(frame, groups)
+
+
+@storable("formula")
+@dataclass(frozen=True)
+class Formula:
+    """A formula's terms. `~ x` is held as `x ~ 1`, and `1` as no term."""
+
+    text: str
+    left: tuple[Term, ...]
+    right: tuple[Term, ...]
+    groups: tuple[Term, ...]
+
+    @classmethod
+    def parse(cls, text: str, names: Sequence[str] = (), reserved: Sequence[str] = ()) -> "Formula":
+        """Parse `text`. A dot stands for those of `names` that are neither used elsewhere nor `reserved`."""
+        sides = _split(tokens_of(text, "formula"), ("~",))
+        if len(sides) != 2:
+            raise StatselError(f"The formula {text!r} must have one ~, as in 'x ~ 1', '~ x + y' or 'y ~ x | group'.")
+        after = [part for _, part in _split(sides[1][1], ("|",))]
+        if len(after) > 2 or not all(after):
+            raise StatselError(f"The formula {text!r} is incomplete or has several |. Write it as 'x ~ 1 | g + h'.")
+        parts = [_terms(text, part) for part in (sides[0][1], *after)]
+        if any(term.text == "." for part in parts for _, term in part):
+            used = {column for part in parts for _, term in part for column in term.columns}
+            for term in (term for part in parts for sign, term in part if sign == "-" and names):
+                if term.column not in names:
+                    raise StatselError(f"The formula {text!r} removes {term.name!r}, which is not a column.")
+            rest = [Term(f"`{name}`", name) for name in names if name not in used and name not in reserved]
+            if names and not rest:
+                raise StatselError(f"In {text!r}, no column is left for the dot to stand for. Name the columns.")
+        else:
+            rest = []
+        left, right, groups = (_expand(part, rest) for part in (*parts, [])[:3])
+        if not sides[0][1]:
+            left, right = right, ()
+        if not left and not any(term.text == "." for part in parts for _, term in part):
+            raise StatselError(f"The formula {text!r} names no variable to describe. Write it as 'x ~ 1'.")
+        formula = cls(text, left, right, groups)
+        formula._refuse_repeats()
+        return formula
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the formula reads."""
+        return list(dict.fromkeys(c for term in (*self.left, *self.right, *self.groups) for c in term.columns))
+
+    def _refuse_repeats(self) -> None:
+        seen = set()
+        for term in (*self.left, *self.right, *self.groups):
+            if (key := term.column or "".join(term.text.split())) in seen:
+                raise StatselError(f"{term.name!r} appears twice in {self.text!r}. Name each variable once.")
+            seen.add(key)
+
+
+def _text(tokens: Tokens) -> str:
+    return tokens[0].string[tokens[0].start() : tokens[-1].end()]
+
+
+def _split(tokens: Tokens, signs: tuple[str, ...]) -> list[tuple[str, Tokens]]:
+    """Split at the `signs` outside brackets; each part comes with the sign before it."""
+    parts: list[tuple[str, Tokens]] = [("", [])]
+    depth, previous = 0, ""
+    for token in tokens:
+        depth += (token[0] == "(") - (token[0] == ")")
+        if depth == 0 and token[0] in signs and previous not in ("^", "**"):
+            parts.append((token[0], []))
+        else:
+            parts[-1][1].append(token)
+        previous = token[0]
+    return parts
+
+
+def _terms(formula: str, tokens: Tokens) -> list[tuple[str, Term]]:
+    if not tokens:
+        return []
+    parts = _split(tokens, ("+", "-"))
+    dotted = any(part and _text(part) == "." for _, part in parts)
+    if not dotted and any(sign == "-" for sign, _ in parts):
+        raise StatselError(f"In {formula!r}, - would remove a term. To subtract, write I({_text(tokens)}).")
+    if not all(part for _, part in parts):
+        raise StatselError(f"In {formula!r}, a term is missing beside a + or -. Add it, or remove the sign.")
+    terms = [(sign, Term.parse(_text(part))) for sign, part in parts if _text(part) != "1"]
+    for _, term in terms:
+        if term.column is None:
+            _refuse_ambiguous(formula, term)
+    return terms
+
+
+def _refuse_ambiguous(formula: str, term: Term) -> None:
+    if len(_split(tokens_of(term.text, "formula"), ("*", ":", "/", "|"))) > 1:
+        raise StatselError(
+            f"In {formula!r}, {term.text!r} would be an interaction in R. "
+            "Write I(a * b) or I(a / b) for arithmetic, or a + b for both variables."
+        )
+    tree = term.expression.tree
+    base = tree.left if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Pow) else tree
+    if isinstance(base, ast.BinOp):
+        raise StatselError(
+            f"In {formula!r}, {term.text!r} could be several terms or one. Write I({term.text}) for one."
+        )
+    if not term.columns:
+        raise StatselError(
+            f"In {formula!r}, {term.text!r} uses no column. Put a column's name in `backquotes`, not quotes."
+        )
+
+
+def _expand(terms: list[tuple[str, Term]], rest: list[Term]) -> tuple[Term, ...]:
+    return tuple(each for sign, term in terms if sign != "-" for each in (rest if term.text == "." else [term]))
+
+
+def subset_mask(subset: Any, frame: Frame) -> Bools:
+    """Return the rows to keep as booleans. `subset` is a condition, as text or as one boolean per row."""
+    values = Expression.parse(subset).evaluate(frame) if isinstance(subset, str) else frame.per_row("subset", subset)
+    if pd.api.types.infer_dtype(values) != "boolean":
+        raise StatselError("subset must be true or false for each row. Pass a condition such as 'age >= 18'.")
+    mask: Bools = values.astype("boolean").to_numpy(bool, na_value=False)
+    if not np.any(mask):
+        raise StatselError("subset keeps no row. Check its condition against the data.")
+    return mask

@@ -1,0 +1,1 @@
+"""Right-censored times."""

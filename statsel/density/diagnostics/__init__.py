@@ -1,0 +1,1 @@
+"""How far a selection, and its curve, can be trusted."""

@@ -1,0 +1,163 @@
+"""One density result for each group."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from statsel.data.columns import group_labels_of, rows_by_label
+from statsel.data.frames import Frame
+from statsel.errors import StatselError, suggestion
+from statsel.report.document import Facts, Figure, Provenance, Section, Table
+from statsel.results.base import Result
+from statsel.results.storable import storable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from statsel.report.summary import Summary
+
+SHOWN_GROUPS = 30
+DRAWN_GROUPS = 10  # more lines than colours cannot be told apart
+NOTED_GROUPS = 12
+
+
+@storable("grouped-result")
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class GroupedResult(Result, Mapping[Any, Any]):
+    """A mapping from each group to its result. `failures` gives the reason for each group that has none."""
+
+    name: str
+    results: dict[Any, Any]
+    failures: dict[Any, str]
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __getitem__(self, level: Any) -> Any:
+        if level in self.failures:
+            raise NoSuchGroup(f"The group {level!r} was not fitted: {self.failures[level]}")
+        if level not in self.results:
+            listed = ", ".join(map(repr, islice(self.results, 10)))
+            raise NoSuchGroup(
+                f"{self.name!r} has no group {level!r}.{suggestion(level, self.results)} Its groups include {listed}."
+            )
+        return self.results[level]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    @property
+    def params(self) -> pd.Series:
+        """The selected tuning, by group and name."""
+        entries = {(level, name): v for level, result in self.items() for name, v in result.selection.tuning.items()}
+        return pd.Series(entries).rename_axis([self.name, None])
+
+    def predict(self, data: Any) -> pd.Series:
+        """Return the density for each row of a frame under its own group's fit; NaN if its group is missing."""
+        frame, formula = Frame(data), self.model.formula
+        groups = group_labels_of({term.name: term.evaluate(frame) for term in formula.groups})
+        needed = {name: frame[name] for term in (*formula.left, *formula.right) for name in term.columns}
+        density = np.full(frame.rows, np.nan)
+        for level, rows in zip(groups.levels, rows_by_label(groups), strict=True):
+            if level not in self.failures:
+                density[rows] = self[level].predict({name: series.iloc[rows] for name, series in needed.items()})
+        return pd.Series(density, frame.index, name="density")
+
+    def _largest(self, count: int) -> dict[Any, Any]:
+        kept = set(sorted(self, key=lambda level: -self[level].nobs)[:count])
+        return {level: result for level, result in self.items() if level in kept}
+
+    def plot(self, ax: "Axes | None" = None) -> Any:
+        """Draw the groups' estimates together: the ten largest, if there are more."""
+        drawn = {_text(level): result for level, result in self._largest(DRAWN_GROUPS).items()}
+        title = self.name + f" (largest {len(drawn)} of {len(self):,})" * (len(drawn) < len(self))
+        return self._first.plot_together(drawn, title, ax)
+
+    @property
+    def _first(self) -> Any:
+        return next(iter(self.values()))
+
+    @property
+    def subject(self) -> str:
+        """What was estimated."""
+        return f"{self._first.subject}, by {self.name}"
+
+    def _head(self, title: str) -> Facts:
+        items = [("No. observations", self.nobs), ("No. dropped", self.n_dropped), ("No. groups", len(self))]
+        return Facts(title, [*items, ("Method", self._first.selection.scheme.describe())])
+
+    def _table(self) -> Table:
+        rows = [
+            [_text(level), result.nobs, *result.key_figures().values(), result.selection.description]
+            for level, result in self.items()
+        ]
+        return Table("Groups", [self.name, "n", *self._first.key_figures(), "selected"], rows, shown=SHOWN_GROUPS)
+
+    def _all_notes(self) -> list[str]:
+        """Return the notes, with each that several groups share given once."""
+        groups_of: dict[str, list[str]] = {}
+        for level, result in self._largest(NOTED_GROUPS).items():
+            for note in result.notes:
+                groups_of.setdefault(note, []).append(_text(level))
+        notes = [
+            note if len(levels) == len(self) else f"{'; '.join(levels)}: {note}" for note, levels in groups_of.items()
+        ]
+        own = [*self.notes[:NOTED_GROUPS]] + [f"In all, {len(self.failures):,} groups were not fitted."] * (
+            len(self.notes) > NOTED_GROUPS
+        )
+        return (
+            own
+            + notes
+            + [f"Notes are shown for the {NOTED_GROUPS} largest groups; each group's result has its own."]
+            * (len(self) > NOTED_GROUPS)
+        )
+
+    def summary(self) -> "Summary":
+        from statsel.report.summary import Summary
+
+        return Summary(self.subject, [self._head(""), self._table()], self._all_notes())
+
+    def to_document(self) -> Section:
+        from statsel.density.document import methods
+
+        findings = [
+            f"For {self.name} = {_text(level)}: {result.findings()[0]}" for level, result in self._largest(5).items()
+        ]
+        paragraph, references = methods(list(self.values()))
+        digest = hashlib.sha256(repr([(level, result.data_hash) for level, result in self.items()]).encode())
+        figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"{self.subject}.", " ".join(findings))
+        return Section(
+            title=self.subject,
+            findings=findings,
+            data=self._head("Data and selection"),
+            notes=self._all_notes(),
+            figures=[figure],
+            tables=[self._table()],
+            diagnostics=[],
+            methods=paragraph,
+            references=references,
+            provenance=Provenance(self.call, self.seed, digest.hexdigest()[:16]),
+        )
+
+
+class NoSuchGroup(StatselError, KeyError):
+    """A group that has no result. As a KeyError, it lets `in` and `get` answer."""
+
+    __str__ = ValueError.__str__
+
+
+def _text(level: Any) -> str:
+    return (
+        ", ".join(map(_text, level))
+        if isinstance(level, tuple)
+        else f"{level:.12g}"
+        if isinstance(level, float)
+        else str(level)
+    )

@@ -1,0 +1,130 @@
+"""The plot of one variable's density."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.data.scale import Scale
+from statsel.estimates.distribution import Distribution
+from statsel.families.partition import between_values, weights_between
+from statsel.report.axes import ACCENT, FAINT, MAIN, axes_or_new, label, legend
+from statsel.results.storable import present
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from statsel.density.line.result import DensityResult
+
+POINTS = 600
+MARKED_ATOMS = 12
+
+
+def view(distribution: Distribution) -> tuple[float, float]:
+    """Return the stretch worth showing: nearly all the mass, short of far values and endless tails."""
+    curve = distribution.curve
+    if distribution.period:
+        return float(curve.knots[0]), float(curve.knots[-1])
+    first, lower, upper, last = curve.ppf(np.array([0.0005, 0.05, 0.95, 0.9995]))
+    margin = upper - lower
+    low, high = max(first, lower - margin), min(last, upper + margin)
+    atoms = distribution.atoms[(distribution.atoms > low - margin) & (distribution.atoms < high + margin)]
+    low, high = atoms.min(initial=low), atoms.max(initial=high)
+    return float(low - 0.03 * (high - low)), float(high + 0.03 * (high - low))
+
+
+def outline(distribution: Distribution, low: float, high: float) -> tuple[Floats, Floats]:
+    """Return a bounded number of points that trace the density, its jumps included."""
+    curve = distribution.curve
+    jumps = np.concatenate([curve.knots[[0, -1]], curve.knots[1:][np.diff(curve.knots) == 0][: 4 * POINTS]])
+    sides = np.concatenate([np.nextafter(jumps, -np.inf), jumps, np.nextafter(jumps, np.inf)])
+    x = np.unique(np.concatenate([np.linspace(low, high, POINTS), curve.ppf(np.linspace(0, 1, POINTS // 2)), sides]))
+    x = x[(x >= low) & (x <= high)]
+    return x, distribution.pdf(x)
+
+
+def positions(scale: Scale, numbers: Floats) -> Any:
+    """Return numbers as Matplotlib should place them: dates as dates, and anything else as it is computed."""
+    return scale.from_number(numbers) if scale.kind == "date" else numbers
+
+
+def axis_label(name: str, scale: Scale) -> str:
+    """Return the label that goes with `positions`."""
+    return (
+        name
+        + " (days)" * (scale.kind == "duration")
+        + f" − {scale.origin}" * bool(scale.kind == "number" and scale.origin)
+    )
+
+
+def backdrop(result: "DensityResult") -> tuple[Floats, Floats]:
+    """Return the edges and heights of a plain histogram over the view."""
+    tally = present(result.model.problem.tally)
+    low, high = view(result.distribution)
+    low, high = max(low, tally.span[0]), min(high, tally.span[1])
+    width = (high - low) / np.clip(4 * tally.size ** (1 / 3), 5, 100)
+    if tally.lattice:
+        width = tally.lattice.unit * np.ceil(width / tally.lattice.unit)
+        low = max(float(tally.lattice.between(np.array(low))), tally.span[0])
+    edges = between_values(
+        np.append(np.arange(low, high - width / 2, width) if high - low > width else low, high), tally
+    )
+    return edges, weights_between(tally.cells, tally.weight, edges) / np.diff(
+        edges
+    ) * result.distribution.continuous_share
+
+
+def plot_density(result: "DensityResult", ax: "Axes | None") -> "Axes":
+    """Draw the estimate over a plain histogram, and mark the point masses."""
+    ax = axes_or_new(ax)
+    scale, distribution = result.axis.scale, result.distribution
+    low, high = view(distribution)
+    edges, heights = result.backdrop
+    ax.fill_between(positions(scale, edges), np.append(heights, heights[-1]), step="post", color=FAINT, linewidth=0)
+    x, density = outline(distribution, low, high)
+    ax.plot(positions(scale, x), density, color=MAIN)
+    for i in np.argsort(-distribution.shares)[:MARKED_ATOMS]:
+        if low <= distribution.atoms[i] <= high:
+            at = positions(scale, distribution.atoms[i : i + 1])[0]
+            ax.axvline(at, ymax=0.92, color=ACCENT, linewidth=1.2)
+            ax.annotate(
+                f"{distribution.shares[i]:.1%}",
+                (at, 0.93),
+                xycoords=("data", "axes fraction"),
+                color=ACCENT,
+                ha="center",
+                size="small",
+            )
+    ax.set_xlim(*positions(scale, np.array([low, high])))
+    ax.set_ylim(bottom=0)
+    if scale.kind == "date":
+        date_ticks(ax)
+    hidden = float(distribution.cdf(np.array(low)) + 1 - distribution.cdf(np.array(high))) * (not distribution.period)
+    beyond = f"   ({hidden:.1%} of the mass lies beyond the plot)" * (hidden > 0.0015)
+    label(ax, axis_label(result.axis.name, scale) + beyond, f"density{scale.density_unit}")
+    return ax
+
+
+def plot_densities(results: Mapping[str, "DensityResult"], title: str, ax: "Axes | None") -> "Axes":
+    """Draw one line for each group."""
+    ax = axes_or_new(ax)
+    axis = next(iter(results.values())).axis
+    shifts = [float(result.axis.scale.origin - axis.scale.origin) for result in results.values()]
+    views = np.array([view(result.distribution) for result in results.values()]) + np.array(shifts)[:, None]
+    for result, shift in zip(results.values(), shifts, strict=True):
+        x, density = outline(result.distribution, views.min() - shift, views.max() - shift)
+        ax.plot(positions(axis.scale, x + shift), density)
+    ax.set_ylim(bottom=0)
+    if axis.scale.kind == "date":
+        date_ticks(ax)
+    label(ax, axis_label(axis.name, axis.scale), f"density{axis.scale.density_unit}")
+    legend(ax, list(results), title)
+    return ax
+
+
+def date_ticks(ax: "Axes") -> None:
+    """Label a horizontal axis of dates without overlaps."""
+    from matplotlib import dates
+
+    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator(), tz=ax.xaxis.units))  # type: ignore[no-untyped-call]

@@ -1,0 +1,24 @@
+"""A density that is constant between edges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.estimates.curve import Curve
+from statsel.results.storable import storable
+
+
+@storable("partitioned-curve")
+@dataclass(frozen=True, eq=False)
+class PartitionedCurve(Curve):
+    """A curve that was fitted cell by cell, and remembers the cells' `edges` and the rows in each."""
+
+    edges: Floats
+    counts: Floats
+
+    @classmethod
+    def histogram(cls, edges: Floats, weights: Floats, counts: Floats) -> "PartitionedCurve":
+        """Return the histogram with these weights in its cells."""
+        steps = Curve.steps(edges, np.maximum(weights, 0) / weights.sum() / np.diff(edges))
+        return cls(steps.knots, steps.heights, edges, counts)

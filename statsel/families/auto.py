@@ -1,0 +1,18 @@
+"""The default family."""
+
+from dataclasses import dataclass
+
+from statsel.criteria.paths import Path
+from statsel.families.base import Family, Request
+from statsel.families.kernel import Kernel
+from statsel.results.storable import storable
+from statsel.tally.base import Tally
+
+
+@storable("auto")
+@dataclass(frozen=True, eq=False)
+class Auto(Family):
+    """The most accurate smooth estimate that statsel can make without hints."""
+
+    def path(self, tally: Tally, request: Request) -> Path:
+        return Kernel().path(tally, request)

@@ -1,0 +1,114 @@
+"""What the linear families of one variable share."""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from statsel.arrays import Array, Floats
+from statsel.criteria.paths import LinearPath
+from statsel.estimates.curve import Curve
+from statsel.tally.cells import Cells
+from statsel.tally.line import LineTally
+
+PROBES = 512  # points that stand for the data in the diagonal of a product between families
+
+
+class LinePath(LinearPath):
+    """Linear estimators that apply to any weights on the line, not just to the tally's."""
+
+    tally: LineTally
+
+    @abstractmethod
+    def features_of(self, cells: Cells, weights: Floats) -> Array:
+        """Return the features of weights on any cells."""
+
+    @abstractmethod
+    def heights(self, index: int, features: Array) -> tuple[Cells, Floats]:
+        """Return a mesh, and on it one candidate's signed estimate for each row of features."""
+
+    def features(self, weights: Floats) -> Array:
+        return self.features_of(self.tally.cells, weights)
+
+    def overlap(self, features: Array, mesh: Cells, heights: Floats) -> Floats:
+        """Return the integral of each candidate's estimate times a step function, row by row, (S, H)."""
+        return self.pair(features, self.features_of(mesh, heights * (mesh.right - mesh.left)))[0]
+
+    def against(self, other: LinearPath, index: int) -> tuple[Floats, Floats]:
+        assert isinstance(other, LinePath)
+
+        def product(own: Array, theirs: Array) -> Floats:
+            return self.overlap(own, *other.heights(index, theirs))
+
+        cells, square = self.tally.cells, self.tally.square
+        if len(cells) > PROBES:
+            points, repeats = np.unique(
+                cells.quantiles(square.cumsum(), (np.arange(PROBES) + 0.5) / PROBES), return_counts=True
+            )
+            square = repeats * square.sum() / PROBES
+        else:
+            points = cells.points
+        diagonal = np.zeros(len(self))
+        for start in range(0, len(points), 64):
+            probes = Cells.at(points[start : start + 64])
+            each = np.eye(len(probes))
+            diagonal += square[start : start + 64] @ product(
+                self.features_of(probes, each), other.features_of(probes, each)
+            )
+        return product(self.whole, other.whole)[0], diagonal
+
+
+class MultiplierPath(LinearPath):
+    """K(x, y) = Σⱼ λⱼ φⱼ(x) φⱼ(y) in an orthonormal basis. Features are the coefficients; `multipliers` is (H, J)."""
+
+    multipliers: Floats
+
+    @property
+    @abstractmethod
+    def noise(self) -> Floats:
+        """Σᵢ φⱼ(Xᵢ)²/n² for each j."""
+
+    @cached_property
+    def _squared(self) -> Floats:
+        return self.multipliers**2
+
+    def products(self, first: Array, second: Array) -> Floats:
+        """Return the products of coefficients, (S, J)."""
+        products: Floats = first * second
+        return products
+
+    def pair(self, first: Array, second: Array) -> tuple[Floats, Floats]:
+        products = self.products(first, second)
+        return products @ self.multipliers.T, products @ self._squared.T
+
+    @cached_property
+    def diagonal(self) -> tuple[Floats, Floats]:
+        noise = self.noise
+        return self.multipliers @ noise, self._squared @ noise
+
+    def against(self, other: LinearPath, index: int) -> tuple[Floats, Floats]:
+        if other is not self:
+            return super().against(other, index)  # type: ignore[safe-super]
+        shared = self.multipliers * self.multipliers[index]
+        return shared @ self.products(self.whole, self.whole)[0], shared @ self.noise
+
+
+def with_far_values(curve: Curve, tally: LineTally, covered: slice, width: float) -> Curve:
+    """Return `curve`, fitted to the `covered` cells, with a bump of half-width `width` on each of the others."""
+    far = np.r_[: covered.start, covered.stop : len(tally.cells)]
+    if not far.size:
+        return curve
+    cells, weight = tally.cells.take(far), tally.weight[far]
+    reach = np.maximum(width, 8 * np.abs(np.spacing(cells.points)))
+    left, right = (
+        np.maximum(cells.left - reach, tally.axis.support[0]),
+        np.minimum(cells.right + reach, tally.axis.support[1]),
+    )
+    edges = np.unique(np.concatenate([left, right]))
+    level = weight / (right - left)
+    changes = np.bincount(edges.searchsorted(left), level, len(edges)) - np.bincount(
+        edges.searchsorted(right), level, len(edges)
+    )
+    open_bumps = np.sort(left).searchsorted(edges, "right") - np.sort(right).searchsorted(edges, "right")
+    bumps = Curve.steps(edges, np.where(open_bumps > 0, np.maximum(changes.cumsum(), 0), 0)[:-1])
+    return Curve.mixture([curve, bumps], [1 - weight.sum(), weight.sum() / bumps.mass])

@@ -1,0 +1,76 @@
+"""Histograms with equal cells."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from statsel import limits
+from statsel.arrays import Floats
+from statsel.criteria.paths import Path
+from statsel.families.base import Family, Request, candidate_list, finest_division, one_axis, whole_numbers
+from statsel.families.partition import PartitionPath, between_values, with_far_cells
+from statsel.options import integer
+from statsel.results.storable import storable
+from statsel.tally.base import Tally
+from statsel.tally.line import LineTally
+
+MOST_BINS = 2**13
+
+
+@storable("regular")
+@dataclass(frozen=True, eq=False)
+class Regular(Family):
+    """Equal-width histograms. On rounded data the edges fall between recorded values.
+
+    Parameters
+    ----------
+    bins
+        The candidate numbers of cells. A tuple holds one value per variable. By default a range that suits the data.
+
+    Examples
+    --------
+    >>> Regular(bins=range(4, 8))
+    Regular(bins=[4, 5, 6, 7])
+    """
+
+    bins: Any = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "bins", candidate_list("bins", self.bins, _bins))
+
+    def path(self, tally: Tally, request: Request) -> Path:
+        line = self.line(tally)
+        if self.bins is None:
+            partitions, finer = default_partitions(line, request)
+        else:
+            bins = one_axis("bins", self.bins)
+            limits.enforce(sum(bins), limits.CELLS, "cells", "Use fewer or smaller bins.")
+            partitions, finer = [between_values(even_edges(*line.span, count), line) for count in bins], False
+        tuning = {"cells": np.array([len(edges) - 1 for edges in partitions])}
+        partitions = [with_far_cells(edges, line) for edges in partitions]
+        return PartitionPath(line, "regular", partitions, tuning, given=self.bins is not None, finer=finer)
+
+
+def _bins(value: Any) -> int | tuple[Any, ...]:
+    return tuple(map(_bins, value)) if isinstance(value, tuple) else integer("bins", value, 1, limits.CELLS)
+
+
+def even_edges(low: float, high: float, count: int) -> Floats:
+    """Return the edges of `count` equal cells."""
+    edges = np.arange(count + 1) * ((high - low) / count) + low
+    edges[-1] = high
+    return edges
+
+
+def default_partitions(tally: LineTally, request: Request) -> tuple[list[Floats], bool]:
+    """Return equal partitions from one cell upward, and whether there could be finer ones."""
+    low, high = tally.span
+    most, finer = finest_division(tally, request, tally.size ** (1 / 3), MOST_BINS)
+    if tally.lattice is None:
+        return [even_edges(low, high, count) for count in whole_numbers(most)], finer
+    unit = tally.lattice.unit
+    first = float(tally.lattice.between(np.array(low)))
+    widths = unit * np.unique(np.ceil((high - low) / unit / whole_numbers(most) - 1e-6))[::-1]
+    inner = [first + width * np.arange(1, (high - first) / width) for width in widths]
+    return [between_values(np.concatenate([[low], edges, [high]]), tally) for edges in inner], finer

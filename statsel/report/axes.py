@@ -1,0 +1,35 @@
+"""What every plot needs: axes to draw on, and labels that stay text."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAIN, FAINT, ACCENT = "#1f5f9e", "#d5d9de", "#c0492c"
+
+
+def axes_or_new(ax: "Axes | None") -> "Axes":
+    """Return `ax`, or the axes of a new figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=(6.4, 3.8), layout="constrained")[1]
+
+
+def label(ax: "Axes", x: str, y: str) -> None:
+    """Name the axes, with no mathematics read into the names, and drop the box around them."""
+    ax.set_xlabel(x, parse_math=False)
+    ax.set_ylabel(y, parse_math=False)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def legend(ax: "Axes", names: list[str] | None = None, title: str | None = None) -> None:
+    """Add a legend of plain text. `names` label the lines in order, and may start with an underscore."""
+    box = (
+        ax.legend(frameon=False, title=title)
+        if names is None
+        else ax.legend(ax.lines[-len(names) :], names, frameon=False, title=title)
+    )
+    for text in (*box.get_texts(), box.get_title()):
+        text.set_parse_math(False)

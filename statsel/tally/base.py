@@ -1,0 +1,51 @@
+"""What every tally has: the weight in each cell, and how noisy that weight is."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.data.sample import Chunk
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tally:
+    """Sums over the rows in each of K cells. Families and criteria see the data only through these.
+
+    Attributes
+    ----------
+    weight
+        Each cell's share of the data. The shares add to one.
+    square
+        The sum, over the cell's independent observations, of their squared shares: count / n² for plain
+        data. Copies of a row are one observation.
+    count
+        The number of rows in each cell.
+    nobs, n_dropped
+        The rows used, and those dropped for a missing value.
+    notes
+        What was found in the data.
+    """
+
+    weight: Floats
+    square: Floats
+    count: Floats
+    nobs: int
+    n_dropped: int
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def size(self) -> float:
+        """The effective number of observations, which is n for plain data."""
+        return round(1 / float(self.square.sum()), 6)
+
+    @cached_property
+    def units(self) -> Ints:
+        """The number of equal observations that would give each cell's sums. Folds are drawn from these."""
+        ratio = np.divide(self.weight**2, self.square, out=np.ones_like(self.weight), where=self.square > 0)
+        return np.maximum(np.rint(ratio), 1).astype(np.intp)
+
+    def locate(self, chunk: Chunk) -> tuple[Chunk, Ints]:
+        """Return the rows of a chunk that this tally counts, and the cell of each."""
+        raise NotImplementedError

@@ -1,0 +1,149 @@
+"""Counting many distinct values into fine cells, in one pass.
+
+The cells are equal around the densest part of the data, where arithmetic finds a row's cell. Beyond that they
+follow the pilot sample and then widen geometrically, so a far value costs the bulk no resolution.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from statsel.arrays import Array, Floats, Ints
+from statsel.data.sample import Chunk, Sample
+from statsel.tally.cells import Cells
+from statsel.tally.rounding import Lattice
+from statsel.tally.rows import Census, screen, sum_by_cell
+from statsel.tally.shape import finest_scale
+from statsel.tally.values import Values
+
+CELLS_PER_SCALE = 400
+MAX_EVEN_CELLS = 2**15
+HEAVIEST_VALUES = 2**12
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`even` cells of width `step` from `start`, then outer cells split at the sorted `outer` edges.
+
+    A row's cell is its position among the even cells, or `even` plus its position among the outer edges.
+    """
+
+    start: float
+    step: float
+    even: int
+    outer: Floats
+
+    @classmethod
+    def around(cls, pilot: Values, census: Census, lattice: Lattice | None, cuts: Floats) -> "Grid":
+        """Lay out cells for data like `pilot`. Every one of `cuts` becomes an edge."""
+        (low,), (high,) = census.low, census.high
+        counts = np.minimum(pilot.counts, np.partition(pilot.counts, -20)[-20])  # a point mass must not set the scale
+        middle, scale = finest_scale(Cells.at(pilot.values), counts.cumsum(), np.inf)
+        step = min((high - low) / (2**13 if census.rows < 10**6 else 2**14), scale / CELLS_PER_SCALE)
+        step = max(step, 4 * float(np.spacing(abs(middle))))
+        if lattice:
+            step = lattice.unit * max(1, round(step / lattice.unit))
+            low, high = lattice.at(lattice.index(np.array([low, high])) + np.array([-0.5, 0.5]))
+        even = int(min((high - low) / step + 2, MAX_EVEN_CELLS))
+        start = low + step * max(0, round((min(middle - even * step / 2, high - even * step) - low) / step))
+        stop = start + even * step
+        if start <= low and high + step / 2 < stop and not cuts.size:
+            return cls(start, step, even, np.empty(0))
+        below = start - np.geomspace(16 * step, max(start - low, 16 * step), 512)
+        above = stop + np.geomspace(16 * step, max(high - stop, 16 * step), 512)
+        outer = np.concatenate([below, above, pilot.values[(pilot.values < start) | (pilot.values > stop)]])
+        outer = np.append(lattice.between(outer) if lattice else outer, [start, stop])
+        if cuts.size:
+            return cls(start, step, 0, np.unique(np.concatenate([outer, cuts, start + step * np.arange(even)])))
+        return cls(start, step, even, np.unique(outer))
+
+    def locate(self, values: Floats) -> tuple[Ints, Ints]:
+        """Return each value's cell, and the positions of the values in outer cells."""
+        position = values - self.start
+        position *= 1 / self.step
+        if not self.outer.size:
+            return position.astype(np.intp), np.empty(0, np.intp)
+        cell = position.clip(0, self.even, out=position).astype(np.intp)
+        strays = ((cell == self.even) | (values < self.start)).nonzero()[0]
+        strays = strays[values[strays].argsort()]  # a search is far quicker for sorted values
+        cell[strays] = self.even + self.outer.searchsorted(values[strays], "right")
+        return cell, strays
+
+    @property
+    def size(self) -> int:
+        """The number of cells."""
+        return self.even + len(self.outer) + 1
+
+
+def _count(grid: Grid, clean: bool, chunk: Chunk) -> tuple[Array, Floats]:
+    chunk = chunk if clean else screen(chunk)[0]
+    cell, strays = grid.locate(chunk.columns[0])
+    reach = np.full((2, len(grid.outer) + 1), -np.inf)
+    if strays.size:
+        for side, sign in enumerate((-1, 1)):
+            np.maximum.at(reach[side], cell[strays] - grid.even, sign * chunk.columns[0][strays])
+    return sum_by_cell(chunk, cell, grid.size), reach
+
+
+def _add(one: tuple[Array, Floats], other: tuple[Array, Floats]) -> tuple[Array, Floats]:
+    return one[0] + other[0], np.maximum(one[1], other[1])
+
+
+def count_on(grid: Grid, sample: Sample, census: Census) -> tuple[Array, Floats]:
+    """Return the sums in each cell, and the least and greatest value in each outer cell."""
+    sums, reach = sample.reduce(partial(_count, grid, census.clean), _add)
+    return sums.astype(float), reach * np.array([[-1], [1]])
+
+
+def _heaviest(found: Values) -> Values:
+    if len(found.values) <= HEAVIEST_VALUES:
+        return found
+    return found.take(np.sort(np.argsort(-found.counts, kind="stable")[:HEAVIEST_VALUES]))
+
+
+def _values_in(grid: Grid, wanted: Array, chunk: Chunk) -> Values:
+    chunk = screen(chunk)[0]
+    return _heaviest(Values.of(chunk.take(wanted[grid.locate(chunk.columns[0])[0]])))
+
+
+def _add_heaviest(one: Values, other: Values) -> Values:
+    return _heaviest(one + other)
+
+
+def heaviest_values(grid: Grid, sample: Sample, wanted: Array) -> Values:
+    """Return the most frequent values in the `wanted` cells."""
+    return sample.reduce(partial(_values_in, grid, wanted), _add_heaviest)
+
+
+def thinned(grid: Grid, sums: Array, reach: Floats, margin: float, census: Census) -> tuple[Cells, Array]:
+    """Return the occupied cells in order, with runs of even cells joined wherever their counts are level.
+
+    Cells reach no further than `margin` past the values that they hold.
+    """
+    occupied = sums[0, grid.even :] > 0
+    left, right, outer_sums = (
+        reach[0, occupied] - margin,
+        reach[1, occupied] + margin,
+        sums[:, grid.even :][:, occupied],
+    )
+    if grid.even:
+        counts = sums[0, : grid.even]
+        starts = np.zeros(grid.even, bool)
+        slices = (counts.cumsum() * (2048 / census.rows)).astype(np.intp)
+        starts[1:] = slices[1:] != slices[:-1]
+        starts[:: 8 if grid.even < MAX_EVEN_CELLS else 16] = True
+        starts[1:] |= np.diff(counts) ** 2 > 16 * (counts[1:] + counts[:-1])
+        first = starts.nonzero()[0]
+        edges = (grid.start + grid.step * np.append(first, grid.even)).clip(
+            census.low[0] - margin, census.high[0] + margin
+        )
+        middle = left.searchsorted(grid.start)
+        even_sums = np.add.reduceat(sums[:, : grid.even], first, axis=1)
+        left = np.concatenate([left[:middle], edges[:-1], left[middle:]])
+        right = np.concatenate([right[:middle], edges[1:], right[middle:]])
+        outer_sums = np.concatenate([outer_sums[:, :middle], even_sums, outer_sums[:, middle:]], axis=1)
+    kept = outer_sums[0] > 0
+    left, right = left[kept], right[kept]
+    np.minimum(right[:-1], left[1:], out=right[:-1])
+    return Cells.between(left, np.maximum(left, right)), outer_sums[:, kept]

@@ -1,0 +1,154 @@
+"""The tally of one variable."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.data.sample import Chunk
+from statsel.data.scale import Scale
+from statsel.results.storable import storable
+from statsel.tally.base import Tally
+from statsel.tally.cells import Cells
+from statsel.tally.rounding import Lattice
+from statsel.tally.rows import screen
+from statsel.tally.shape import CLUSTER_SIZE, EDGE_POWER, edge_powers, finest_scale, separations
+
+LEAST_BANDWIDTH = 0.6  # in recording units; a Gaussian kernel any narrower draws the rounding as a comb
+
+
+@storable("axis")
+@dataclass(frozen=True)
+class Axis:
+    """A variable, and what the user declared about it. An open end of the support is infinite."""
+
+    name: str = "x"
+    scale: Scale = Scale()  # noqa: RUF009 (frozen)
+    support: tuple[float, float] = (-np.inf, np.inf)
+    resolution: float | None = None
+    period: float | None = None
+
+
+class Cluster(NamedTuple):
+    """A run of cells that wide gaps set apart. It is `far` when it has too few observations to fit."""
+
+    cells: slice
+    far: bool
+
+
+@storable("line-tally")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LineTally(Tally):
+    """The continuous part of one variable. Point masses are held apart, in `atoms`.
+
+    Attributes
+    ----------
+    lattice
+        The recorded values, if they are evenly spaced.
+    grain
+        The typical width below which nothing is known: the recording unit, or the width of a counting cell.
+    atoms, atom_shares
+        The point masses, and their shares of all the data.
+    circle_start
+        Where a circular variable's turn begins. All cells lie within one period from here.
+    """
+
+    axis: Axis
+    cells: Cells
+    lattice: Lattice | None = None
+    grain: float = 0.0
+    atoms: Floats
+    atom_shares: Floats
+    circle_start: float = 0.0
+
+    @cached_property
+    def running(self) -> Floats:
+        """The running sum of the weights."""
+        return self.weight.cumsum()
+
+    def quantiles(self, levels: Floats | list[float]) -> Floats:
+        """Return quantiles of the continuous part."""
+        return self.cells.quantiles(self.running, np.asarray(levels))
+
+    @cached_property
+    def densest(self) -> tuple[float, float]:
+        """The middle of the densest stretch, and the standard deviation of a normal density as high."""
+        return finest_scale(self.cells, self.running, self.size)
+
+    @cached_property
+    def spread(self) -> float:
+        """A standard deviation that far values do not move, and that is never below the densest stretch's."""
+        low, high = self.quantiles([0.1, 0.9] if self.size >= 30 else [0.25, 0.75])
+        return max(float(high - low) / (2.563 if self.size >= 30 else 1.349), self.densest[1])
+
+    @cached_property
+    def clusters(self) -> list[Cluster]:
+        """The runs of cells between wide gaps, from left to right."""
+        if self.axis.period:
+            return [Cluster(slice(0, len(self.cells)), False)]
+        running = np.concatenate([[0], self.units.cumsum()]).astype(float)
+        bounds = [0, *separations(self.cells, running, 0, len(self.cells)), len(self.cells)]
+        sizes = np.diff(running[bounds])
+        tight = [self._is_tight(a, b) for a, b in zip(bounds, bounds[1:], strict=False)] if len(sizes) > 1 else [True]
+        return [
+            Cluster(
+                slice(a, b),
+                bool(size < sizes.max() and (size < CLUSTER_SIZE or (size < 0.05 * running[-1] and not t))),
+            )
+            for a, b, size, t in zip(bounds, bounds[1:], sizes, tight, strict=False)
+        ]
+
+    def _is_tight(self, start: int, stop: int) -> bool:
+        return bool(self.cells.right[stop - 1] - self.cells.left[start] < 100 * self.spread)
+
+    @cached_property
+    def bulk(self) -> slice:
+        """The cells from the first cluster that is not far to the last."""
+        near = [cluster.cells for cluster in self.clusters if not cluster.far]
+        return slice(near[0].start, near[-1].stop)
+
+    @cached_property
+    def end_powers(self) -> tuple[float, float]:
+        """For each end of the bulk, the power of the distance with which the mass near it grows."""
+        whole = self.bulk == slice(0, len(self.cells))
+        running = self.running if whole else self.weight[self.bulk].cumsum()
+        return edge_powers(self.cells.take(self.bulk), running, self.size * running[-1])
+
+    @property
+    def edges(self) -> tuple[bool, bool]:
+        """Whether the data stay dense up to the lower and the upper end of the bulk."""
+        if self.axis.period or self.size < 30:
+            return False, False
+        return self.end_powers[0] < EDGE_POWER, self.end_powers[1] < EDGE_POWER
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The interval for families that need one: the support where declared, else the bulk and one spacing."""
+        if self.axis.period:
+            return self.circle_start, self.circle_start + self.axis.period
+        cells = self.cells.take(self.bulk)
+        ends = np.array([cells.left[0], cells.right[-1]])
+        if not self.lattice:
+            outermost = min(10.0, self.size - 1)
+            share = (outermost + 0.5) / self.size
+            before, through = (
+                self.running[self.bulk.start] - self.weight[self.bulk.start],
+                self.running[self.bulk.stop - 1],
+            )
+            inner = self.quantiles([min(before + share, through), max(through - share, before + 1e-6)])
+            ends += np.maximum(np.abs(inner - ends) / outermost, np.abs(np.spacing(ends))) * [-1, 1]
+            if cells.left[0] >= 0 and self.axis.scale.origin == 0:
+                ends[0] = max(ends[0], 0)  # what is never negative probably cannot be
+        low, high = np.where(np.isfinite(self.axis.support), self.axis.support, ends)
+        return float(low), float(high)
+
+    def locate(self, chunk: Chunk) -> tuple[Chunk, Ints]:
+        chunk = screen(chunk)[0]
+        values = chunk.columns[0]
+        if self.axis.period:
+            values = self.circle_start + (values - self.circle_start) % self.axis.period
+        continuous = ~np.isin(values, self.atoms)
+        borders = self.cells.right[:-1] + (self.cells.left[1:] - self.cells.right[:-1]) / 2
+        return chunk.take(continuous), borders.searchsorted(values[continuous], "right")
