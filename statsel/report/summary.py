@@ -2,15 +2,70 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from statsel.report import monospace
 from statsel.report.document import Facts, Table
+from statsel.report.grid import grid_of
+from statsel.report.render import render
+from statsel.report.text import plain, width, wrap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary:
-    """Prints as text and shows as HTML in a notebook. `oracle` holds a density's diagnostics."""
+    """Prints as text and shows as HTML in a notebook. `oracle` holds a density's diagnostics.
+
+    Examples
+    --------
+    >>> summary = Summary("Lengths", [Table("", ["", "mean"], [["=cod", 71.25]])])
+    >>> summary.tables[0].data
+    [['', 'mean'], ['=cod', '71.25']]
+    >>> summary.as_csv().splitlines()
+    ['Lengths', '', ',mean', "'=cod,71.25"]
+    """
 
     title: str
     blocks: Sequence[Facts | Table]
     notes: Sequence[str] = ()
     oracle: object = None
+
+    @property
+    def tables(self) -> list[Any]:
+        """The tables, as statsmodels `SimpleTable`s."""
+        from statsel.report.simple_table import SummaryTable
+
+        return [SummaryTable(Summary("", [block])) for block in self.blocks]
+
+    def as_text(self) -> str:
+        """Return the summary as it prints."""
+        tables = []
+        for grid in map(grid_of, self.blocks):
+            lines = monospace.table_lines(grid)
+            rule = "=" * max([monospace.PAGE, *map(width, lines)])
+            note = wrap(grid.footnote, monospace.PAGE) if grid.footnote else []
+            tables.append({"title": monospace.centred(grid.title), "rule": rule, "lines": lines, "note": note})
+        margin = len(f"[{len(self.notes)}] ")
+        notes = [wrap(plain(note), monospace.PAGE - margin) for note in self.notes]
+        title = monospace.centred(plain(self.title))
+        return render("summary.txt", title=title, tables=tables, notes=notes, margin=margin).rstrip()
+
+    def as_html(self) -> str:
+        """Return the summary as a fragment of HTML."""
+        return self._render("summary.html", fold=True)
+
+    def as_latex(self) -> str:
+        """Return the summary as a fragment of LaTeX, which needs the packages amssymb, array, booktabs and graphicx."""
+        return self._render("summary.tex", fold=False)
+
+    def as_csv(self) -> str:
+        """Return the summary as CSV, with numbers in full. A spreadsheet runs none of its text as a formula."""
+        from statsel.report.spreadsheet import as_csv
+
+        return as_csv(self.title, self.blocks, self.notes)
+
+    def _render(self, template: str, *, fold: bool) -> str:
+        grids = [grid_of(block, fold=fold) for block in self.blocks]
+        return render(template, title=self.title, grids=grids, notes=self.notes)
+
+    __str__ = __repr__ = as_text
+    _repr_html_ = as_html

@@ -1,0 +1,82 @@
+"""Tables whose cells have become text, ready for any template."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from statsel.report.document import Facts, Table
+from statsel.report.numbers import format_column, format_value
+from statsel.report.text import plain, shorten
+
+PRINTED_ROWS = 100  # for a table that does not say how many to show
+FOLDED_ROWS = 10_000  # about a megabyte of HTML
+LONGEST_CELL = 300  # characters; a row must fit on a page
+
+NUMBER = re.compile(r"[-+−]?(\d[\d,]*\.?\d*(e[-+]?\d+)?%?|inf)")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table as text. Facts have no `header`, and a label and a value in each row.
+
+    `rows` are always shown, `folded` ones on request, and `total` counts the rows that exist.
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    folded: Sequence[Sequence[str]] = ()
+    total: int = 0
+    note: str = ""
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Whether each column holds numbers, and so is set flush right. The first column names the rows."""
+        columns = [[row[i] for row in self.rows if row[i]] for i in range(len(self.header))]
+        return [
+            i > 0 and 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
+            for i, cells in enumerate(columns)
+        ]
+
+    @property
+    def footnote(self) -> str:
+        """The note, and how many rows are shown if some are not."""
+        shown = f"Showing the first {len(self.rows):,} of {self.total:,} rows." * (self.total > len(self.rows))
+        return f"{self.note} {shown}".strip()
+
+
+def grid_of(block: Facts | Table, *, fold: bool = False) -> Grid:
+    """Return `block` as text. With `fold`, rows past those shown are kept too, up to a bound."""
+    if isinstance(block, Facts):
+        pairs = [(_cell(name), _cell(format_value(value))) for name, value in block.items]
+        return Grid(plain(block.title), (), pairs)
+    shown = PRINTED_ROWS if block.shown is None else block.shown
+    return Grid(
+        plain(block.title),
+        [_cell(name) for name in block.header],
+        _texts(block.rows[:shown]),
+        _texts(block.rows[shown:FOLDED_ROWS]) if fold else (),
+        len(block.rows) + block.omitted,
+        plain(block.note),
+    )
+
+
+def _texts(rows: Sequence[Sequence[Any]]) -> list[tuple[str, ...]]:
+    if not len(rows):
+        return []
+    names, *columns = zip(*rows, strict=True)
+    stubs = [str(name) if isinstance(name, Integral) else name for name in names]  # a year takes no comma
+    values = [row[1:] for row in rows]
+    texts = [format_column(stubs), *(format_column(column, values) for column in columns)]
+    return [tuple(map(_cell, row)) for row in zip(*texts, strict=True)]
+
+
+def _cell(text: str) -> str:
+    return shorten(plain(text), LONGEST_CELL)
+
+
+def signed(cell: str) -> str:
+    """Return a cell for typesetting: a negative number gets a true minus sign."""
+    return "−" + cell[1:] if cell.startswith("-") and NUMBER.fullmatch(cell) else cell
