@@ -17,8 +17,8 @@ PADDING = 3  # the digits that a cell may gain so that its column's decimal poin
 def format_value(value: Any, digits: int = DIGITS) -> str:
     """Return a table cell or a figure in a sentence as plain text. A tuple gets the digits that tell its parts apart.
 
-    >>> [format_value(v) for v in (1234567, 0.00123456, 2.5e-9, 12345.678, True, None, (1000.01, 1000.02))]
-    ['1,234,567', '0.001235', '2.500e-09', '12,346', 'yes', '', '1,000.010, 1,000.020']
+    >>> [format_value(v) for v in (1234567, 0.00123456, 2.5e-9, 12345.678, True, None, (1000.01, 1000.03))]
+    ['1,234,567', '0.001235', '2.500e-09', '12,346', 'yes', '', '1,000.010, 1,000.030']
     """
     if value is None:
         return ""

@@ -1,0 +1,146 @@
+"""Storable objects as JSON and a list of arrays.
+
+A JSON object with one key stands for whatever JSON lacks: `{"array": 3}` and `{"object": 0}` refer to the lists of
+arrays and of objects, so that shared things are stored once, and any other key names one of `FORMS`.
+"""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import MISSING, Field, fields
+from enum import Enum
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from statsel.arrays import Array
+from statsel.errors import StatselError
+from statsel.progress import progress
+from statsel.results.forms import FORMS
+from statsel.results.storable import STORABLE, storable_class
+
+
+class Encoder:
+    """Collects the `objects` and `arrays` that the values passed to `encode` refer to."""
+
+    def __init__(self, *, data: bool) -> None:
+        self.objects: list[dict[str, Any]] = []
+        self.arrays: list[Array] = []
+        self._data = data
+        self._names = {cls: name for name, cls in STORABLE.items()}
+        self._seen: dict[int, tuple[Any, dict[str, int]]] = {}  # holding each value keeps its id from being reused
+
+    def encode(self, value: Any) -> Any:
+        """Return `value` as JSON."""
+        kind = type(value)
+        if value is None or kind in (bool, int, str) or (kind is float and math.isfinite(value)):
+            return value
+        if id(value) in self._seen:
+            return self._seen[id(value)][1]
+        if self._is_storable(kind):
+            return self._object(value)
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self.arrays.append(value)
+            return self._remember(value, {"array": len(self.arrays) - 1})
+        if isinstance(value, list):
+            return [self.encode(item) for item in value]
+        if isinstance(value, Enum):
+            return self.encode(value.value)
+        if isinstance(value, str):
+            return str(value)
+        return self._form(value)
+
+    def _is_storable(self, kind: type) -> bool:
+        if len(self._names) != len(STORABLE):  # a kept property has imported a module
+            self._names = {cls: name for name, cls in STORABLE.items()}
+        return kind in self._names
+
+    def _form(self, value: Any) -> dict[str, Any]:
+        if (name := _form_name(type(value))) is None:
+            raise StatselError(
+                f"The result holds a {type(value).__name__} ({value!r:.60}), which cannot be saved. "
+                "Use text, numbers or dates as labels, or keep the result with pickle."
+            )
+        parts = FORMS[name].split(value)
+        return {name: [self.encode(part) for part in progress(parts, "Saving", len(parts))]}
+
+    def _remember(self, value: Any, reference: dict[str, int]) -> dict[str, int]:
+        self._seen[id(value)] = value, reference
+        return reference
+
+    def _object(self, instance: Any) -> dict[str, int]:
+        record: dict[str, Any] = {"type": self._names[type(instance)], "fields": {}, "kept": {}}
+        reference = self._remember(instance, {"object": len(self.objects)})
+        self.objects.append(record)
+        for field in fields(instance):
+            value = getattr(instance, field.name)
+            record["fields"][field.name] = None if self._left_out(field, value) else self.encode(value)
+        for name, value in _kept_values(instance).items():
+            record["kept"][name] = self.encode(value)
+        return reference
+
+    def _left_out(self, field: Field[Any], value: Any) -> bool:
+        if field.metadata.get("raw"):
+            known = self._is_storable(type(value)) or isinstance(value, list | int | str) or _form_name(type(value))
+            return not (self._data and known)
+        return bool(field.metadata.get("live"))
+
+
+class Decoder:
+    """Builds values again, from registered classes and `FORMS` alone. No class's `__init__` runs."""
+
+    def __init__(self, objects: list[dict[str, Any]], read_array: Callable[[int], Array]) -> None:
+        self._records = dict(enumerate(objects))
+        self._read_array = cache(read_array)
+        self._built: dict[int, Any] = {}
+
+    def decode(self, value: Any) -> Any:
+        """Return what the JSON `value` stands for."""
+        if isinstance(value, list):
+            return [self.decode(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        ((name, content),) = value.items()
+        if name == "array":
+            return self._read_array(content)
+        if name == "object":
+            return self._built[content] if content in self._built else self._object(content)
+        return FORMS[name].join(*map(self.decode, content))
+
+    def _object(self, position: int) -> Any:
+        record = self._records[position]
+        cls: Any = storable_class(record["type"])
+        if cls is None:
+            raise ValueError(f"it holds a {record['type']!r:.60}, which this release does not know")
+        instance = self._built[position] = object.__new__(cls)
+        stored = record["fields"]
+        if unknown := set(stored) - {field.name for field in fields(cls)}:
+            raise ValueError(f"its {record['type']} has an unknown field {min(unknown)!r:.60}")
+        for field in fields(cls):
+            vars(instance)[field.name] = self.decode(stored[field.name]) if field.name in stored else _default(field)
+        for name in getattr(cls, "KEPT", ()):
+            if name in record["kept"]:
+                vars(instance)[name] = self.decode(record["kept"][name])
+        return instance
+
+
+@cache
+def _form_name(kind: type) -> str | None:
+    return next((name for name, form in FORMS.items() if issubclass(kind, form.kind)), None)
+
+
+def _kept_values(instance: Any) -> dict[str, Any]:
+    values = {}
+    for name in getattr(instance, "KEPT", ()):
+        with suppress(StatselError):  # it does not apply to this result, which will say so again after loading
+            values[name] = getattr(instance, name)
+    return values
+
+
+def _default(field: Field[Any]) -> Any:
+    if field.default_factory is not MISSING:
+        return field.default_factory()
+    if field.default is MISSING:
+        raise ValueError(f"the field {field.name!r} is missing")
+    return field.default
