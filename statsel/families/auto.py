@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from statsel.criteria.paths import Path
+from statsel.families.adaptive.path import AdaptivePath
 from statsel.families.base import Family, Request
-from statsel.families.kernel import Kernel
 from statsel.results.storable import storable
 from statsel.tally.base import Tally
 
@@ -15,4 +15,4 @@ class Auto(Family):
     """The most accurate smooth estimate that statsel can make without hints."""
 
     def path(self, tally: Tally, request: Request) -> Path:
-        return Kernel().path(tally, request)
+        return AdaptivePath(self.line(tally), request)

@@ -93,11 +93,14 @@ class MultiplierPath(LinearPath):
         return shared @ self.products(self.whole, self.whole)[0], shared @ self.noise
 
 
-def with_far_values(curve: Curve, tally: LineTally, covered: slice, width: float) -> Curve:
+def with_far_values(curve: Curve, tally: LineTally, covered: slice | list[slice], width: float) -> Curve:
     """Return `curve`, fitted to the `covered` cells, with a bump of half-width `width` on each of the others."""
-    far = np.r_[: covered.start, covered.stop : len(tally.cells)]
-    if not far.size:
+    runs = covered if isinstance(covered, list) else [covered]
+    if sum(run.stop - run.start for run in runs) == len(tally.cells):
         return curve
+    far = np.ones(len(tally.cells), bool)
+    for run in runs:
+        far[run] = False
     cells, weight = tally.cells.take(far), tally.weight[far]
     reach = np.maximum(width, 8 * np.abs(np.spacing(cells.points)))
     left, right = (

@@ -65,6 +65,7 @@ def count_line(sample: Sample, axis: Axis, missing: str = "drop", cuts: Floats =
         cells=cells,
         lattice=counted.lattice,
         grain=counted.grain,
+        binned=not complete,
         atoms=counted.atoms.values,
         atom_shares=atom_weight / (total + atom_weight.sum()),
         circle_start=turn,

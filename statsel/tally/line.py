@@ -49,6 +49,8 @@ class LineTally(Tally):
         The recorded values, if they are evenly spaced.
     grain
         The typical width below which nothing is known: the recording unit, or the width of a counting cell.
+    binned
+        Whether the cells are counting cells, each holding many distinct values.
     atoms, atom_shares
         The point masses, and their shares of all the data.
     circle_start
@@ -59,6 +61,7 @@ class LineTally(Tally):
     cells: Cells
     lattice: Lattice | None = None
     grain: float = 0.0
+    binned: bool = False
     atoms: Floats
     atom_shares: Floats
     circle_start: float = 0.0
@@ -123,6 +126,13 @@ class LineTally(Tally):
             return False, False
         return self.end_powers[0] < EDGE_POWER, self.end_powers[1] < EDGE_POWER
 
+    @property
+    def never_negative(self) -> bool:
+        """Whether no value is negative, on a scale whose zero means something and which has no declared bound."""
+        scale = self.axis.scale
+        natural = scale.kind != "date" and scale.origin == 0 and not self.axis.period and np.isinf(self.axis.support[0])
+        return bool(natural and self.cells.points[0] >= 0)
+
     @cached_property
     def span(self) -> tuple[float, float]:
         """The interval for families that need one: the support where declared, else the bulk and one spacing."""
@@ -139,8 +149,8 @@ class LineTally(Tally):
             )
             inner = self.quantiles([min(before + share, through), max(through - share, before + 1e-6)])
             ends += np.maximum(np.abs(inner - ends) / outermost, np.abs(np.spacing(ends))) * [-1, 1]
-            if cells.left[0] >= 0 and self.axis.scale.origin == 0:
-                ends[0] = max(ends[0], 0)  # what is never negative probably cannot be
+            if self.never_negative:
+                ends[0] = max(ends[0], 0)
         low, high = np.where(np.isfinite(self.axis.support), self.axis.support, ends)
         return float(low), float(high)
 

@@ -1,0 +1,1 @@
+"""The adaptive estimator behind family="auto": a parametric start, corrected where the data disagree."""

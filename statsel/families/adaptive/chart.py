@@ -1,0 +1,163 @@
+"""The bins on which one cluster of the data is smoothed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.families.adaptive.bands import smooth
+from statsel.tally.cells import Cells
+from statsel.tally.line import LineTally
+from statsel.tally.shape import edge_powers, finest_scale
+
+# Lengths are in standard deviations of the densest stretch.
+EVEN_RANGE = 14.0  # data that span less get even bins
+KNEE = 3.0  # otherwise bins widen from about here
+MARGIN = 0.2  # past an open end, as a share of the range at n = 100
+CLOSED_POWER = 1.5  # generous, since a fit can still fall to zero before an edge, but cannot jump without one
+NEAR_BOUND = 8.0  # an edge within this many spacings of a declared bound is taken to be that bound
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Bins that are even near the densest point and widen through long tails, and never split a rounded value.
+
+    Positions count from `centre` in units of `scale`. Neither depends on the data's units.
+
+    Attributes
+    ----------
+    run, cells
+        The cluster's cells, as a slice of the tally's and in themselves.
+    size
+        The effective number of observations.
+    reach, quartiles, spacings
+        The least and greatest value, the three quartiles, and the gap between neighbouring values at each end.
+    closed
+        Whether each end is an edge of the density. Past any other lies an empty margin.
+    exposure
+        The independent observations that a unit of weight stands for, in each bin: n for plain data.
+    coarse
+        Whether some bins are as narrow as the recording unit allows.
+    """
+
+    run: slice
+    cells: Cells
+    size: float
+    centre: float
+    scale: float
+    edges: Floats
+    reach: Floats
+    quartiles: Floats
+    spacings: Floats
+    closed: tuple[bool, bool]
+    circular: bool
+    exposure: Floats
+    coarse: bool
+
+    @classmethod
+    def of(cls, tally: LineTally, run: slice, refinement: int = 1) -> "Chart":
+        """Lay out bins for one cluster."""
+        cells, weight, square = tally.cells.take(run), tally.weight[run], tally.square[run]
+        whole = len(cells) == len(tally.cells)
+        running = tally.running if whole else weight.cumsum()
+        size = round(float(running[-1] ** 2 / square.sum()), 6)
+        centre, scale = tally.densest if whole else finest_scale(cells, running, size)
+        outermost = min(10.0, size / 4)
+        level = min((outermost + 0.5) / size, 0.5)
+        marks = (cells.quantiles(running, np.array([level, 1 - level, 0.25, 0.5, 0.75])) - centre) / scale
+        reach = (np.array([cells.left[0], cells.right[-1]]) - centre) / scale
+        spacings = np.abs(marks[:2] - reach) / outermost
+        bins = refinement * (256 if size < 2_000 else 512 if size < 8_000 else 1024)
+        if tally.axis.period:
+            closed, edges = (True, True), (np.linspace(*tally.span, bins + 1) - centre) / scale
+        else:
+            powers = tally.end_powers if run == tally.bulk else edge_powers(cells, running, size)
+            dense = np.less(powers, CLOSED_POWER) & (size >= 30)
+            bounds = (np.array(tally.axis.support) - centre) / scale
+            closed, edges = _edges(reach, spacings * (tally.lattice is None), dense, bounds, size, bins)
+        coarse = False
+        if tally.grain > 0 and (tally.lattice or not tally.binned):
+            places = _unsplit(centre + scale * edges, cells, tally)
+            if coarse := len(places) <= bins:
+                edges = (places - centre) / scale
+        exposure = np.full(len(edges) - 1, size / running[-1])
+        chart = cls(
+            run,
+            cells,
+            size,
+            centre,
+            scale,
+            edges,
+            reach,
+            marks[2:],
+            spacings,
+            closed,
+            bool(tally.axis.period),
+            exposure,
+            coarse,
+        )
+        if np.ptp(square / weight) * size > 1e-6 * running[-1]:  # unequal weights make some stretches noisier
+            local = smooth(chart.binned(np.array([tally.weight, tally.square])), len(exposure) / 16, chart.circular)
+            exposure[:] = (np.maximum(local[0], 0) + 1e-3 / exposure / bins) / (
+                np.maximum(local[1], 0) + 1e-3 / exposure**2 / bins
+            )
+        return chart
+
+    @cached_property
+    def middles(self) -> Floats:
+        """The bins' middles."""
+        return (self.edges[1:] + self.edges[:-1]) / 2
+
+    @cached_property
+    def widths(self) -> Floats:
+        """The bins' widths."""
+        return self.edges[1:] - self.edges[:-1]
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The count to expect in each bin per unit of density."""
+        return self.widths * self.exposure
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of a normal density with these quartiles, and at least the densest stretch's."""
+        return max(float(self.quartiles[2] - self.quartiles[0]) / 1.349, 0.5)
+
+    def binned(self, weights: Floats) -> Floats:
+        """Return the weight in each bin, for each row of weights on the whole tally."""
+        below = np.zeros((len(weights), len(self.edges)))
+        below[:, 1:-1] = self.cells.below(weights[:, self.run], self.centre + self.scale * self.edges[1:-1])
+        below[:, -1] = weights[:, self.run].sum(axis=1)
+        return np.maximum(below[:, 1:] - below[:, :-1], 0)
+
+
+def _edges(
+    reach: Floats, spacings: Floats, dense: Floats, bounds: Floats, size: float, bins: int
+) -> tuple[tuple[bool, bool], Floats]:
+    outward = np.array([-1.0, 1.0])
+    knee = KNEE if reach[1] - reach[0] > EVEN_RANGE else 10 * KNEE
+    warped = np.arcsinh(reach / knee)
+    margin = (warped[1] - warped[0]) * MARGIN * (100 / size) ** (0.2 if size > 30 else 0.55)
+    ends = np.where(dense, reach + outward * spacings, knee * np.sinh(warped + outward * margin))
+    bounded = outward * (bounds - ends) <= dense * NEAR_BOUND * spacings
+    ends = np.where(bounded, bounds, ends)
+    low, high = np.arcsinh(ends / knee)
+    edges = knee * np.sinh(low + (high - low) / bins * np.arange(bins + 1))
+    edges[[0, -1]] = ends
+    closed = np.logical_or(dense, bounded)
+    return (bool(closed[0]), bool(closed[1])), edges
+
+
+def _unsplit(places: Floats, cells: Cells, tally: LineTally) -> Floats:
+    """Return bin edges with none inside a recorded value's cell, wherever bins are about as narrow as those."""
+    inner, width = places[1:-1].copy(), (places[2:] - places[:-2]) / 2
+    if tally.lattice:
+        narrow = width < 1.2 * tally.lattice.unit
+        inner[narrow] = tally.lattice.between(inner[narrow])
+    cell = np.minimum(cells.right.searchsorted(inner), len(cells) - 1)
+    left, right = cells.left[cell], cells.right[cell]
+    splits = (inner > left) & (inner < right) & (width < 1.2 * (right - left))
+    inner = np.sort(np.where(splits, np.where(inner - left < right - inner, left, right), inner))
+    apart = np.diff(inner, prepend=places[0]) > 0.3 * width
+    return np.concatenate([places[:1], inner[apart & (inner < places[-1] - 0.3 * width[-1])], places[-1:]])

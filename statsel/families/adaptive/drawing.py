@@ -1,0 +1,73 @@
+"""From fitted weights per bin to a curve."""
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.estimates.curve import Curve
+from statsel.families.adaptive.chart import Chart
+from statsel.tally.line import LineTally
+
+HAZE = 0.02  # observations' worth of mass spread over the chart, so that a new value there is never impossible
+TAIL = np.geomspace(0.02, 1e4, 40)  # knots past an open end, in lengths of the chart
+PER_COARSE_BIN = 8
+
+
+def draw(chart: Chart, masses: Floats, tally: LineTally) -> Curve:
+    """Return the density with these masses in the chart's bins."""
+    haze = HAZE / chart.size * masses.sum() * min(1, 100 / chart.size) ** 0.5
+    knots, heights = chart.middles, (masses + haze / len(masses)) / chart.widths
+    if chart.coarse and len(knots) > 3:
+        knots, heights = _refined(chart, heights)
+    ends = heights[[0, -1]]
+    if chart.circular:
+        ends[:] = ends.mean()
+    knots, heights = (
+        np.concatenate([chart.edges[:1], knots, chart.edges[-1:]]),
+        np.concatenate([ends[:1], heights, ends[1:]]),
+    )
+    beyond, fading = TAIL * (knots[-1] - knots[0]), haze / len(masses) * (1 + 10 * TAIL) ** -5
+    if not chart.closed[0]:
+        knots, heights = np.append(knots[0] - beyond[::-1], knots), np.append(fading[::-1] / chart.widths[0], heights)
+    if not chart.closed[1]:
+        knots, heights = np.append(knots, knots[-1] + beyond), np.append(heights, fading / chart.widths[-1])
+    return _cut(chart.centre + chart.scale * knots, heights, *_bounds(tally))
+
+
+def _refined(chart: Chart, heights: Floats) -> tuple[Floats, Floats]:
+    """Return a smooth curve through the heights of bins that are too wide to join by lines.
+
+    It is a quadratic B-spline in the square root, which keeps it positive. The control points are corrected for
+    that spline's own smoothing, and for a bin's height being a mean over the bin.
+    """
+    mode = "wrap" if chart.circular else "edge"
+    controls = roots = np.sqrt(heights)
+    for _ in range(3):
+        controls = np.maximum(
+            controls + roots - np.convolve(np.pad(controls, 1, mode), [1 / 6, 2 / 3, 1 / 6], "valid"), roots / 4
+        )  # type: ignore[call-overload]
+    padded, t = np.pad(controls, 1, mode), (np.arange(PER_COARSE_BIN) + 0.5) / PER_COARSE_BIN  # type: ignore[call-overload]
+    values = (
+        np.outer(padded[:-2], (1 - t) ** 2 / 2)
+        + np.outer(controls, 0.5 + t * (1 - t))
+        + np.outer(padded[2:], t * t / 2)
+    )
+    return (chart.edges[:-1, None] + np.outer(chart.widths, t)).ravel(), values.ravel() ** 2
+
+
+def _bounds(tally: LineTally) -> tuple[float, float]:
+    """Return the support. Data that are never negative are taken to be unable to be."""
+    low, high = tally.axis.support
+    if tally.never_negative:
+        low = max(low, min(0.0, float(tally.cells.left[0])))
+    return low, high
+
+
+def _cut(knots: Floats, heights: Floats, low: float, high: float) -> Curve:
+    if knots[0] < low or knots[-1] > high:
+        ends = np.array([max(low, knots[0]), min(high, knots[-1])])
+        inside, at_ends = (knots > ends[0]) & (knots < ends[1]), np.interp(ends, knots, heights)
+        knots, heights = (
+            np.concatenate([ends[:1], knots[inside], ends[1:]]),
+            np.concatenate([at_ends[:1], heights[inside], at_ends[1:]]),
+        )
+    return Curve(knots, heights / Curve(knots, heights).mass)

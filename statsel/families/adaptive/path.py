@@ -1,0 +1,88 @@
+"""The adaptive estimates of one variable, as candidates."""
+
+from functools import cached_property
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.criteria.paths import Path
+from statsel.estimates.curve import Curve
+from statsel.families.adaptive.chart import Chart
+from statsel.families.adaptive.drawing import draw
+from statsel.families.adaptive.smoother import Smoothed, Smoother
+from statsel.families.base import Request
+from statsel.families.linear import with_far_values
+from statsel.tally.line import LineTally
+
+CAUTIONS = np.array([0.9, 1.1, 1.35])
+REFINEMENT = 4
+MOST_REFINEMENTS = 2
+
+
+class AdaptivePath(Path):
+    """The adaptive estimate at a few levels of caution. Each cluster is fitted on its own; far values are not scored."""
+
+    tally: LineTally
+    family = "adaptive"
+
+    def __init__(self, tally: LineTally, request: Request) -> None:
+        self.tally, self.request = tally, request
+        self.tuning = {"caution": CAUTIONS}
+        runs = [cluster.cells for cluster in tally.clusters if not cluster.far]
+        self.smoothers = [Smoother(Chart.of(tally, run, REFINEMENT ** max(request.stretch, 0))) for run in runs]
+        self.binned = [smoother.chart.binned(tally.weight[None])[0] for smoother in self.smoothers]
+
+    @cached_property
+    def fits(self) -> list[Smoothed]:
+        """Each cluster's fit to all the data."""
+        return [smoother.fit(weights, CAUTIONS) for smoother, weights in zip(self.smoothers, self.binned, strict=True)]
+
+    @cached_property
+    def empirical_risk(self) -> Floats:
+        parts = zip(self.smoothers, self.fits, self.binned, strict=True)
+        return np.add.reduce([_contrast(smoother.chart, fit.masses, weights) for smoother, fit, weights in parts])
+
+    @property
+    def own_penalty(self) -> Floats:
+        return np.add.reduce([fit.optimism for fit in self.fits])
+
+    def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
+        tested, trained = np.zeros((2, len(held_out), len(self)))
+        shares = held_out.sum(axis=1)
+        for smoother, whole in zip(self.smoothers, self.binned, strict=True):
+            for split, (test, share) in enumerate(zip(smoother.chart.binned(held_out), shares, strict=True)):
+                train = np.maximum(whole - test, 0)
+                if train.sum() > 1e-9 * whole.sum():
+                    masses = smoother.fit(train, CAUTIONS).masses / (1 - share)
+                    tested[split] += _contrast(smoother.chart, masses, test / share)
+                    trained[split] += _contrast(smoother.chart, masses, train / (1 - share))
+        return tested, trained
+
+    def estimate(self, index: int) -> Curve:
+        curves = [
+            draw(smoother.chart, fit.masses[index], self.tally)
+            for smoother, fit in zip(self.smoothers, self.fits, strict=True)
+        ]
+        shares = np.array([weights.sum() for weights in self.binned])
+        runs = [smoother.chart.run for smoother in self.smoothers]
+        return with_far_values(Curve.mixture(curves, shares / shares.sum()), self.tally, runs, self.tally.spread)
+
+    def describe(self, index: int) -> str:
+        if len(self.fits) > 1:
+            return f"an adaptive smooth of each of {len(self.fits)} clusters"
+        start, corrected = self.fits[0].starts[index], self.fits[0].corrected[index]
+        if not start:
+            return "an adaptive smooth that keeps detail only where it stands clear of the noise"
+        return f"an adaptive smooth {'close to' if corrected < 0.01 else 'that adds local detail to'} {start}"
+
+    def stretch(self, index: int) -> int:
+        pairs = zip(self.smoothers, self.fits, strict=True)
+        finer = any(
+            fit.unresolved and not smoother.chart.coarse and smoother.chart.size > 1000 for smoother, fit in pairs
+        )
+        return int(finer and self.request.stretch < MOST_REFINEMENTS)
+
+
+def _contrast(chart: Chart, masses: Floats, weights: Floats) -> Floats:
+    contrast: Floats = (masses * (masses - 2 * weights)) @ (1 / chart.widths) / chart.scale
+    return contrast

@@ -1,0 +1,111 @@
+"""The adaptive estimate on one chart.
+
+Parametric fits are averaged by their penalised likelihood, and blended with a plain smooth while the data are few.
+What that start misses is split into bands of detail, and each band is kept only where it stands clear of its noise.
+benchmarks/constants.py shows how the error responds to each constant.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.families.adaptive.bands import bank, detail, plain_smooth
+from statsel.families.adaptive.chart import Chart
+from statsel.families.adaptive.laws import Laws
+from statsel.families.adaptive.mixtures import Mixtures
+from statsel.families.adaptive.starts import Starts, log_likelihood
+
+PRICE = 1.7  # of a parameter, in log-likelihood at n = 100
+PRICE_GROWTH = 0.15  # per unit of log n
+TEMPERATURE = 1.2  # of the average over fits
+PLAIN_SHARE = 0.22  # of the plain smooth in the start at n = 100, falling as n^(-1/4)
+BROAD_THRESHOLD, FINE_THRESHOLD = 2.4, 4.5  # for a band's energy over its noise; it rises by 2 an octave between them
+MOST_PARAMETRIC = 10**6  # observations; no formula describes more real data than this, and the bands do the work
+MOST_PARAMETRIC_BINS = 1024  # nor data with detail that needs more bins
+OPTIMISM_FACTOR = 0.9  # the leverages overstate the optimism by about half; this leaves a margin on the safe side
+SHRINKAGE_LEVERAGE = 1.5  # a count also moves the weight of a band that is partly kept
+
+
+class Smoothed(NamedTuple):
+    """One subsample's fits, a row for each level of caution.
+
+    Attributes
+    ----------
+    masses
+        The fitted weight in each bin.
+    optimism
+        By how much the contrast on the fit's own data falls short of that on new data, in the data's units.
+    starts
+        The likeliest parametric fit, in words; empty if there was none.
+    corrected
+        The share of the mass that the bands moved.
+    unresolved
+        Whether the finest band carries more than noise would, so that finer bins might show more.
+    """
+
+    masses: Floats
+    optimism: Floats
+    starts: list[str]
+    corrected: Floats
+    unresolved: bool
+
+
+class Smoother:
+    """Fits any subsample on one chart."""
+
+    def __init__(self, chart: Chart) -> None:
+        self.chart = chart
+        self.parametric = chart.size <= MOST_PARAMETRIC and len(chart.widths) <= MOST_PARAMETRIC_BINS
+
+    @cached_property
+    def _laws(self) -> Laws:
+        return Laws.on(self.chart)
+
+    @cached_property
+    def _mixtures(self) -> Mixtures:
+        return Mixtures.on(self.chart)
+
+    def fit(self, weights: Floats, cautions: Floats) -> Smoothed:
+        """Fit binned weights. A caution multiplies the evidence that a parameter or a detail needs."""
+        chart = self.chart
+        counts = weights * chart.exposure
+        plain, bandwidth, own_weight = plain_smooth(counts, chart.sizes, chart.circular)
+        if self.parametric:
+            starts, leverage, names = self._starts(counts, plain, own_weight, cautions)
+        else:
+            starts, leverage, names = np.zeros((1, len(counts))), np.zeros((1, len(counts))), [""] * len(cautions)
+            if chart.coarse:  # uneven bins make the counts themselves jagged
+                starts = plain[None]
+        filters = bank(len(counts), chart.circular)
+        bands, noise_ratio = detail(counts, starts, chart.circular)
+        thresholds = np.minimum(
+            BROAD_THRESHOLD + 2 * np.maximum(np.log2(bandwidth / filters.bandwidths), 0), FINE_THRESHOLD
+        )
+        kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
+        correction = (kept * bands).sum(axis=1)
+        masses = np.maximum(starts + correction, 0) / chart.exposure
+        masses *= weights.sum() / masses.sum(axis=1, keepdims=True)
+        leverage = leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE)
+        optimism = 2 * OPTIMISM_FACTOR * (leverage * masses) @ (1 / chart.sizes) / chart.scale
+        finest = (kept[0, 0] * bands[0, 0] / chart.exposure) ** 2 @ (1 / chart.widths) / chart.scale
+        corrected = np.abs(correction).sum(axis=1) / 2 / counts.sum()
+        return Smoothed(masses, optimism, names, corrected, bool(finest > optimism[0] / 4))
+
+    def _starts(
+        self, counts: Floats, plain: Floats, own_weight: float, cautions: Floats
+    ) -> tuple[Floats, Floats, list[str]]:
+        n = float(counts.sum())
+        price = PRICE + PRICE_GROWTH * np.log(max(n / 100, 1))
+        fits = Starts.joined([self._laws.fit(counts, plain), self._mixtures.fit(counts, price)])
+        cost = price * fits.parameters * n / np.maximum(n - fits.parameters - 1, 0.1) + fits.handicap
+        scores = log_likelihood(counts, fits.means) - np.outer(cautions, cost)
+        votes = np.exp((scores - scores.max(axis=1, keepdims=True)) / TEMPERATURE)
+        share = min(PLAIN_SHARE * (100 / n) ** 0.25, 1)
+        votes /= votes.sum(axis=1, keepdims=True)
+        average = votes @ fits.means
+        swing = (votes @ fits.means**2 / average - average) / TEMPERATURE  # a count also moves the votes
+        leverage = votes @ fits.leverage + swing
+        names = [fits.names[best] for best in scores.argmax(axis=1)]
+        return average + share * (plain - average), leverage + share * (own_weight - leverage), names
