@@ -2,10 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from statsel.report.text import plain, shorten
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAIN, FAINT, ACCENT = "#1f5f9e", "#d5d9de", "#c0492c"
+LONGEST_LABEL = 90  # characters along an axis
+LONGEST_NAME = 36  # characters in a legend or at a tick
 
 
 def axes_or_new(ax: "Axes | None") -> "Axes":
@@ -19,8 +23,8 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
 
 def label(ax: "Axes", x: str, y: str) -> None:
     """Name the axes, with no mathematics read into the names, and drop the box around them."""
-    ax.set_xlabel(x, parse_math=False)
-    ax.set_ylabel(y, parse_math=False)
+    ax.set_xlabel(shorten(plain(x), LONGEST_LABEL), parse_math=False)
+    ax.set_ylabel(shorten(plain(y), LONGEST_LABEL // 2), parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
 
 
@@ -32,4 +36,4 @@ def legend(ax: "Axes", names: list[str] | None = None, title: str | None = None)
         else ax.legend(ax.lines[-len(names) :], names, frameon=False, title=title)
     )
     for text in (*box.get_texts(), box.get_title()):
-        text.set_parse_math(False)
+        text.set(text=shorten(plain(text.get_text()), LONGEST_NAME), parse_math=False)

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from numbers import Integral
 from typing import Any
 
 from statsel.report.document import Facts, Table
 from statsel.report.numbers import format_column, format_value
-from statsel.report.text import plain, shorten
+from statsel.report.text import plain, shorten, width
 
 PRINTED_ROWS = 100  # for a table that does not say how many to show
 FOLDED_ROWS = 10_000  # about a megabyte of HTML
 LONGEST_CELL = 300  # characters; a row must fit on a page
+WIDEST_COLUMN = 36  # characters; on paper, a wider column wraps
+WIDEST_FACTS = 88  # characters in two facts that are set side by side on paper
 
 NUMBER = re.compile(r"[-+−]?(\d[\d,]*\.?\d*(e[-+]?\d+)?%?|inf)")
 
@@ -39,6 +42,28 @@ class Grid:
             i > 0 and 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
             for i, cells in enumerate(columns)
         ]
+
+    @property
+    def wrapped(self) -> list[bool]:
+        """Whether each column is so wide that it must wrap on paper."""
+        return [size > WIDEST_COLUMN for size in self._sizes]
+
+    @property
+    def longest(self) -> int:
+        """The width of the longest cell."""
+        return max(self._sizes, default=0)
+
+    @property
+    def paired(self) -> Sequence[Sequence[str]]:
+        """The rows of facts, two to a line if there are several and they fit."""
+        middle = (len(self.rows) + 1) // 2
+        pairs = zip_longest(self.rows[:middle], self.rows[middle:], fillvalue=("", ""))
+        lines = [[*left, *right] for left, right in pairs]
+        return lines if middle > 1 and sum(Grid("", (), lines)._sizes) <= WIDEST_FACTS else self.rows
+
+    @property
+    def _sizes(self) -> list[int]:
+        return [max(map(width, column)) for column in zip(*filter(None, (self.header, *self.rows)), strict=True)]
 
     @property
     def footnote(self) -> str:

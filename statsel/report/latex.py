@@ -4,12 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-from markupsafe import Markup
-
-from statsel.report.grid import Grid
-
 LONGEST_WORD = 24  # characters; a longer word may break anywhere
-WIDEST_COLUMN = 30  # characters; a wider column of text wraps
 
 # The braced ones would otherwise start an option of the command before them.
 _ASCII = {
@@ -17,6 +12,12 @@ _ASCII = {
     "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "<": r"\textless{}", ">": r"\textgreater{}",
     "|": r"\textbar{}", "`": r"\textasciigrave{}", "'": r"\textquotesingle{}", "[": "{[}", "]": "{]}", "*": "{*}",
 }  # fmt: skip
+# The part of pylatexenc's table that compiles with no more than the T1 encoding and amssymb.
+DRAWABLE = re.compile(
+    "[\u00a0-\u0148\u014a-\u0194\u019f-\u0258\u0391-\u03ce\u03d1\u03d5\u03f5\u2000-\u2010\u2012-\u210a\u2113-\u211a"
+    "\u211d-\u212b\u2190-\u2199\u21d0-\u21d5\u2200-\u221e\u2220-\u222b\u223c\u2243\u2245\u2248\u2260-\u226b"
+    "\u2282-\u2287\u22c5\u2713]"
+)
 _LIGATURES = re.compile(r"([-,])(?=\1)")
 
 
@@ -24,26 +25,23 @@ def escape(text: str) -> str:
     r"""Return LaTeX that prints `text`. A character that pdflatex lacks is printed as its code point.
 
     >>> print(escape("5% of α_1"))
-    5\% of \ensuremath{\alpha}\_1
+    5\% of {\ensuremath{\alpha}}\_1
     """
     return " ".join(map(_word, unicodedata.normalize("NFC", text).split(" ")))
 
 
-def column_types(grid: Grid) -> Markup:
-    """Return the argument of a table's `tabular`."""
-    longest = [max(len(row[i]) for row in (grid.header, *grid.rows)) for i in range(len(grid.header))]
-    wrapped = r">{\raggedright\arraybackslash}p{0.32\linewidth}"
-    return Markup(
-        "".join(
-            wrapped if size > WIDEST_COLUMN else "r" if number else "l"
-            for size, number in zip(longest, grid.numeric, strict=True)
-        )
-    )
+def undrawn(source: str) -> set[str]:
+    """Return the characters that `escape` had to print as code points in `source`."""
+    return {chr(int(code, 16)) for code in re.findall(r"\\mbox\{\[U\+([0-9A-F]+)\]\}", source)}
 
 
 def _word(word: str) -> str:
-    parts = [_command(char) or f"{{[}}U+{ord(char):04X}{{]}}" for char in word]
-    return _LIGATURES.sub(r"\1{}", (r"\hspace{0pt}" * (len(word) > LONGEST_WORD)).join(parts))
+    parts = [_command(char) or _code_point(char) for char in word]
+    return _LIGATURES.sub(r"\1{}", (r"\penalty900{}" * (len(word) > LONGEST_WORD)).join(parts))
+
+
+def _code_point(char: str) -> str:
+    return rf"\mbox{{[U+{ord(char):04X}]}}\allowbreak{{}}"
 
 
 @cache
@@ -52,4 +50,5 @@ def _command(char: str) -> str | None:
         return _ASCII.get(char, char)
     from pylatexenc.latexencode import get_builtin_uni2latex_dict
 
-    return get_builtin_uni2latex_dict().get(ord(char))
+    command = get_builtin_uni2latex_dict().get(ord(char)) if DRAWABLE.match(char) else None
+    return None if command is None else f"{{{command}}}"

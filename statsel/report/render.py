@@ -59,5 +59,5 @@ def _environment(suffix: str) -> Environment:
         keep_trailing_newline=True,
         **(_ANGLES if suffix in (".tex", ".typ") else {}),
     )
-    environment.filters.update(column_types=latex.column_types, signed=signed)
+    environment.filters["signed"] = signed
     return environment

@@ -1,0 +1,95 @@
+"""A report as HTML, LaTeX or PDF."""
+
+import base64
+import re
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from markupsafe import Markup
+
+from statsel.errors import StatselError
+from statsel.report import fonts, latex
+from statsel.report.document import Figure
+from statsel.report.files import atomically, writing
+from statsel.report.manuscript import Typesetter
+from statsel.report.pictures import Picture, draw
+from statsel.report.render import typst_string
+
+Fill = Callable[..., str]
+"""Fills the named template with a report, as set by a Typesetter, and with any further values."""
+
+_INSTALL_A_FONT = "Install a font that has them, or save as HTML, which uses the reader's fonts."
+
+
+def html(fill: Fill) -> str:
+    """Return one page that holds its own figures."""
+
+    def place(figure: Figure, number: int) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(draw(figure, "svg").content).decode()
+
+    return fill("report.html", Typesetter(place, fold=True))
+
+
+def save_html(fill: Fill, path: Path) -> None:
+    """Write the page."""
+    with atomically(path) as file:
+        file.write(html(fill).encode())
+
+
+def save_latex(fill: Fill, path: Path) -> None:
+    """Write the source, and its figures as PDF files in a folder beside it."""
+    folder = _figure_folder(path)
+    pictures: dict[str, Picture] = {}
+
+    def place(figure: Figure, number: int) -> str:
+        name = f"{folder}/figure-{number}.pdf"
+        pictures[name] = draw(figure, "pdf")
+        return Markup(name)
+
+    with atomically(path) as file:
+        source = fill("report.tex", Typesetter(place))
+        fonts.warn_of(latex.undrawn(source), "pdflatex lacks them and prints their code points. Save as PDF or HTML.")
+        fonts.warn_of(fonts.coverage("".join(picture.text for picture in pictures.values())).missing, _INSTALL_A_FONT)
+        file.write(source.encode())
+        for name, picture in pictures.items():
+            with writing(path.parent / folder):
+                (path.parent / folder).mkdir(exist_ok=True)
+            with atomically(path.parent / name) as figure_file:
+                figure_file.write(picture.content)
+
+
+def save_pdf(fill: Fill, path: Path) -> None:
+    """Write the pages, typeset by Typst."""
+
+    def place(figure: Figure, number: int) -> str:
+        return Markup(typst_string(draw(figure, "svg").content.decode()))
+
+    with atomically(path) as file:
+        source = fill("report.typ", Typesetter(place))
+        coverage = fonts.coverage(source)
+        fonts.warn_of(coverage.missing, _INSTALL_A_FONT)
+        file.write(_typeset(source, coverage))
+
+
+def _typeset(source: str, coverage: fonts.Coverage) -> bytes:
+    import typst
+
+    try:
+        return typst.compile(
+            source.encode(),
+            font_paths=sorted({str(fonts.FOLDER), *(str(file.parent) for file in coverage.fonts.values())}),
+            ignore_system_fonts=True,
+            sys_inputs={"fonts": "\n".join([fonts.BASE, *coverage.fonts])},
+        )
+    except RuntimeError as error:
+        raise StatselError(f"Typst could not set the report: {error}. Check the template, or save as HTML.") from error
+
+
+def _figure_folder(path: Path) -> str:
+    """Return a name that TeX can read, and that no other report in the same place has."""
+    stem = re.sub(r"[^A-Za-z0-9_-]", "-", path.stem)[:80]
+    return f"{stem}-figures" if stem == path.stem else f"{stem}-{zlib.crc32(ascii(path.stem).encode()):08x}-figures"
+
+
+WRITERS = {".html": save_html, ".htm": save_html, ".tex": save_latex, ".pdf": save_pdf}
