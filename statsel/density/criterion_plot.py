@@ -3,7 +3,9 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from statsel.density.diagnostics.oracle import TIE_ERRORS
 from statsel.report.axes import axes_or_new, label, legend
 
 if TYPE_CHECKING:
@@ -11,28 +13,48 @@ if TYPE_CHECKING:
 
     from statsel.density.result import SelectionResult
 
+MOST_BARS = 150  # more error bars would hide the points
+MOST_POINTS = 3000
+
 
 def plot_criterion(result: "SelectionResult", ax: "Axes | None") -> "Axes":
     """Draw each candidate's gap to the winner against its tuning, or against its position if families differ."""
     ax = axes_or_new(ax)
-    table = result.candidates
+    table = result.candidates.assign(near_tie=result.oracle.table["near_tie"])
     name = table.columns[1]
     numeric = table[name].dtype.kind in "fi" and bool((table[name] > 0).all())
-    x = table[name] if numeric else table.index.to_series()
+    table = table.assign(x=table[name] if numeric else table.index)[np.isfinite(table["diff"])]
+    best = table.nsmallest(MOST_POINTS, "diff")
+    table = best.assign(barred=np.arange(len(best)) < MOST_BARS).sort_index()
     for family, rows in table.groupby("family", sort=False):
-        order = x[rows.index].sort_values().index
-        ax.plot(
-            x[order],
-            table["diff"][order],
-            marker=".",
-            linestyle="-" if numeric and x[order].is_unique else "",
-            label=family,
-        )
-    ax.plot(x[result.selected], 0, "o", color="black", fillstyle="none", markersize=9, label="selected")
-    if numeric and x.max() > 20 * x.min():
+        _draw_family(ax, rows.sort_values("x"), family, joined=numeric and rows["x"].is_unique)
+    ax.plot([], [], "o", color="grey", markersize=4, label="near-tie (filled)")
+    ax.plot(table["x"][result.selected], 0, "o", color="black", fillstyle="none", markersize=10, label="selected")
+    ax.axhline(0, color="black", linewidth=0.6)
+    if numeric and table["x"].max() > 20 * table["x"].min():
         ax.set_xscale("log")
-    if (top := 3 * float(np.quantile(table["diff"], 0.6))) < table["diff"].max() and top > 0:
-        ax.set_ylim(-0.05 * top, top)
+    ties = table[table["near_tie"]]
+    top = max(2 * float(np.quantile(table["diff"], 0.5)), 1.5 * ties["diff"].max())
+    if 0 < top < table["diff"].max():
+        ax.set_ylim(-min(top, max(0.05 * top, 1.1 * (TIE_ERRORS * ties["diff_se"] - ties["diff"]).max())), top)
     label(ax, name if numeric else "candidate", "criterion above the winner's")
     legend(ax)
     return ax
+
+
+def _draw_family(ax: "Axes", rows: pd.DataFrame, family: str, *, joined: bool) -> None:
+    (line,) = ax.plot(
+        rows["x"],
+        rows["diff"],
+        "o-" if joined else "o",
+        markersize=4,
+        markerfacecolor="white",
+        linewidth=1,
+        label=family,
+    )
+    ties, barred = rows[rows["near_tie"]], rows[rows["barred"]]
+    ax.plot(ties["x"], ties["diff"], "o", markersize=4, color=line.get_color())
+    radius = TIE_ERRORS * barred["diff_se"]
+    ax.vlines(
+        barred["x"], barred["diff"] - radius, barred["diff"] + radius, color=line.get_color(), alpha=0.35, linewidth=1
+    )

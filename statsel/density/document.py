@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from statsel.density.diagnostics.document import oracle_table
 from statsel.report.document import Facts, Figure, Table
+from statsel.report.numbers import format_value
 
 if TYPE_CHECKING:
     from statsel.density.result import SelectionResult
@@ -55,19 +58,55 @@ def candidates_table(result: "SelectionResult") -> Table:
     )
     if len(result.selection.scores) == 1:
         best = best.drop(columns="family")
+    for name in {name for s in result.selection.scores for name, v in s.tuning.items() if v.dtype.kind == "i"}:
+        if name in best and best[name].dtype.kind == "f":  # whole numbers that another family's gaps made floats
+            best[name] = pd.Series([None if np.isnan(v) else int(v) for v in best[name]], best.index, object)
     rows = [[f"{label}{' *' * (label == result.selected)}", *row] for label, *row in best.itertuples()]
     note = f"The best {len(rows)} of {len(table):,}; * was selected." if len(table) > len(rows) else "* was selected."
     return Table("Candidates", ["", *(name.replace("_", " ") for name in best)], rows, note)
 
 
-def criterion_figure(result: "SelectionResult") -> Figure:
-    """Return the picture of the criterion."""
-    caption = "The criterion of each candidate, above that of the winner. Lower is better."
-    return Figure(
-        lambda canvas: result.plot_criterion(canvas.add_subplot()),
-        caption,
-        f"The criterion is least at {result.selection.description}.",
-    )
+def verdict(result: "SelectionResult", *, naming: bool = False) -> list[str]:
+    """Return how clear the choice was, if there was one. With `naming`, the sentence also says what was chosen."""
+    oracle = result.oracle
+    if oracle.source == "none":
+        return []
+    rivals, others = len(oracle.near_ties) - 1, len(oracle.table) - 1
+    choice = f"The choice of {result.selection.description}" if naming else "The choice"
+    if not rivals:
+        return [f"{choice} is clear: every other candidate scores worse by more than two standard errors."]
+    which = "the other candidate" if others == 1 else f"{rivals:,} of the {others:,} other candidates"
+    return [f"{choice} is not clear-cut: the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}."]
+
+
+def _tied_range(result: "SelectionResult", ties: pd.Index) -> str:
+    tied = result.selection.table().loc[ties].dropna(axis=1, how="all")
+    name = tied.columns[1]
+    if tied["family"].nunique() > 1:
+        return f" (families {', '.join(tied['family'].unique())})"
+    if tied[name].dtype.kind not in "fi" or tied[name].nunique() == 1:
+        return ""
+    low, high = (format_value(int(end) if end % 1 == 0 else end, 3) for end in (tied[name].min(), tied[name].max()))
+    return f" ({name} from {low} to {high})"
+
+
+def diagnostics(result: "SelectionResult") -> list[Facts | Table | Figure | str]:
+    """Return the report's diagnostics: the figures, the advice and the pictures that apply."""
+    oracle = result.oracle
+    parts: list[Facts | Table | Figure | str] = [oracle_table(oracle), *oracle.advice]
+    if len(oracle.table) > 1:
+        caption = (
+            "The criterion of each candidate, above that of the winner, with two standard errors. Lower is better."
+        )
+        alt = f"The criterion is least at {result.selection.description}."
+        parts.append(Figure(lambda canvas: result.plot_criterion(canvas.add_subplot()), caption, alt))
+    if oracle.by_constant is not None and (result.selection.scheme.needs_overfitting or oracle.warnings):
+        caption = "What each factor on the optimal penalty would select. Below the jump, the selection overfits."
+        parts.append(Figure(lambda canvas: oracle.plot_penalty(canvas.add_subplot()), caption, caption))
+    if oracle.advice:
+        caption = "The variance of the differences between candidates against the number of folds."
+        parts.append(Figure(lambda canvas: oracle.plot_folds(canvas.add_subplot()), caption, caption))
+    return parts
 
 
 def methods(results: Sequence["SelectionResult"]) -> tuple[str, list[str]]:

@@ -1,15 +1,21 @@
 """What every density result has as the record of a choice."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
+from statsel.arrays import Floats
 from statsel.criteria.paths import Path
+from statsel.criteria.resampling import Splits, draw_splits
+from statsel.criteria.scheme import Scheme
 from statsel.criteria.selection import Selection
+from statsel.density.diagnostics.oracle import Oracle
+from statsel.errors import StatselError
 from statsel.families.base import Request
 from statsel.report.document import Facts, Figure, Provenance, Section
 from statsel.results.base import Result
@@ -32,7 +38,7 @@ class SelectionResult(Result):
     requests: tuple[Request, ...]
     size: float
 
-    KEPT: ClassVar[tuple[str, ...]] = ("_candidates", "data_hash")
+    KEPT: ClassVar[tuple[str, ...]] = ("_oracle", "data_hash")
 
     @property
     @abstractmethod
@@ -85,12 +91,53 @@ class SelectionResult(Result):
 
     @property
     def candidates(self) -> pd.DataFrame:
-        """A row for each candidate: its family, tuning, empirical risk, penalty and criterion, and the gap to the winner."""
-        return self._candidates.copy()
+        """A row for each candidate: its family, tuning, empirical risk, penalty and criterion.
+
+        `diff` is the criterion's gap to the winner, and `diff_se` the standard error of that gap.
+        """
+        return self.selection.table().assign(diff_se=self._oracle.table["diff_se"].to_numpy(copy=True))
+
+    @property
+    def oracle(self) -> Oracle:
+        """How far the selection can be trusted: near-ties, the terms of the risk, and the penalty's standing."""
+        return self._oracle.copy()
 
     @cached_property
-    def _candidates(self) -> pd.DataFrame:
-        return self.selection.table()
+    def _oracle(self) -> Oracle:
+        from statsel.density.diagnostics.assess import assess, partition_terms
+
+        oracle = assess(self.selection, self.paths(), self.splits, self.requests[0].seed)
+        cells = getattr(self, "cells", None)
+        return oracle if cells is None else replace(oracle, partition=partition_terms(cells, self.size))
+
+    def true_losses(self, truth: Any) -> Floats:
+        """Return each candidate's integrated squared error from a known density, such as `scipy.stats.norm()`."""
+        raise StatselError("truth= applies to the density of one uncensored variable. Leave it out.")
+
+    def compare(self, others: Sequence[Any] | Mapping[Any, Any]) -> pd.DataFrame:
+        """Set other methods or families beside this fit, scored on the same held-out folds.
+
+        Parameters
+        ----------
+        others
+            A list, or a dict by label. Each is a method's name, a family, a dict of `fit` options that may also hold
+            a `family`, or another result on the same data. What an entry leaves open is as in this fit.
+
+        Returns
+        -------
+        A row for this fit and for each entry: what it `selected`, its `held_out_loss` (the loss up to a constant, so
+        lower is better), the gap `diff` to the best with its standard error, and whether that is a `near_tie`.
+
+        Examples
+        --------
+        >>> from statsel import DensitySelection, densities
+        >>> result = DensitySelection(densities.claw.rvs(300), family="kernel").fit()
+        >>> list(result.compare(["regular", "loo", {"method": "vfold", "V": 5}]).index)
+        ['this fit', 'regular', 'loo', 'method=vfold, V=5']
+        """
+        from statsel.density.diagnostics.compare import compare
+
+        return compare(self, others)
 
     @cached_property
     def data_hash(self) -> str:
@@ -103,31 +150,39 @@ class SelectionResult(Result):
         pairs = zip(problem.settings.families, self.requests, strict=True)
         return [family.path(present(problem.tally), request) for family, request in pairs]
 
+    def splits(self, scheme: Scheme) -> Splits:
+        """Return the random splits of a scheme, drawn from the fit's seed."""
+        return draw_splits(scheme, present(self.model.problem.tally), np.random.default_rng(self.requests[0].seed))
+
     def plot_criterion(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw every candidate's criterion against its tuning, with the winner marked."""
+        """Draw every candidate's criterion against its tuning, with error bars, the winner and its near-ties."""
         from statsel.density.criterion_plot import plot_criterion
 
         return plot_criterion(self, ax)
 
-    def summary(self) -> "Summary":
-        from statsel.density.document import candidates_table, head
+    def summary(self, *, truth: Any = None) -> "Summary":
+        """Return the tables and notes. With `truth`, a known density, the diagnostics add the true losses."""
+        from statsel.density.diagnostics.document import oracle_table
+        from statsel.density.document import candidates_table, head, verdict
         from statsel.report.summary import Summary
 
-        blocks = [head(self), *self.estimate_tables(), candidates_table(self)]
-        return Summary(self.subject, blocks, [f"Selected: {self.selection.description}.", *self.notes])
+        oracle = self.oracle if truth is None else self.oracle.knowing(self.true_losses(truth))
+        blocks = [head(self), *self.estimate_tables(), candidates_table(self), oracle_table(oracle)]
+        selected = " ".join([f"Selected: {self.selection.description}.", *verdict(self)])
+        return Summary(self.subject, blocks, [selected, *self.notes, *oracle.warnings, *oracle.advice], oracle)
 
     def to_document(self) -> Section:
-        from statsel.density.document import candidates_table, criterion_figure, head, methods
+        from statsel.density.document import candidates_table, diagnostics, head, methods, verdict
 
         paragraph, references = methods([self])
         return Section(
             title=self.subject,
-            findings=self.findings(),
+            findings=[*self.findings(), *verdict(self, naming=True), *self._oracle.warnings],
             data=Facts("Data and selection", head(self).items),
             notes=self.notes,
             figures=self.figures(),
             tables=[*self.estimate_tables(), candidates_table(self)],
-            diagnostics=[criterion_figure(self)] * (len(self.selection.criterion) > 1),
+            diagnostics=diagnostics(self),
             methods=paragraph,
             references=references,
             provenance=Provenance(self.call, self.seed, self.data_hash),

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from statsel.density.diagnostics.mode_test import NULL_DRAWS
+from statsel.density.diagnostics.peaks import modes
 from statsel.report.document import Table
 
 if TYPE_CHECKING:
     from statsel.density.line.result import DensityResult
 
 LEVELS = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
+NAMED_PEAKS = 6  # more are counted, not listed
 
 
 def quantile_texts(result: "DensityResult") -> list[str]:
@@ -41,13 +44,38 @@ def quantile_table(result: "DensityResult") -> Table:
 
 
 def findings(result: "DensityResult") -> list[str]:
-    """Return where the variable lies."""
+    """Return where the variable lies, and what the data show of its peaks."""
     lowest, lower, median, upper, highest = quantile_texts(result)
     if result.axis.period:
-        curve = result.distribution.curve
-        peak = result.axis.scale.describe(float(curve.knots[curve.heights.argmax()]), result.axis.period)
-        return [f"Around the circle, {result.axis.name} is densest near {peak}."]
+        return _peak_findings(result) or [f"Around the circle, the estimate of {result.axis.name} is flat."]
     return [
         f"The median of {result.axis.name} is {median}; half of its values lie from {lower} to {upper}, "
-        f"and 95% from {lowest} to {highest}."
+        f"and 95% from {lowest} to {highest}.",
+        *_peak_findings(result),
     ]
+
+
+def _peak_findings(result: "DensityResult") -> list[str]:
+    """Name the estimate's peaks, and claim as real only as many as the test of modes proves."""
+    places, test = modes(result.distribution, result.size), result.test_modes()
+    if not len(places):
+        return []
+    spread = float(np.ptp(result.distribution.curve.ppf(LEVELS[[0, -1]])))
+    texts = [result.axis.scale.describe(_rounded(float(place), spread), spread) for place in places[:NAMED_PEAKS]]
+    shown = f"one peak, near {texts[0]}" if len(places) == 1 else f"{len(places):,} peaks"
+    if 1 < len(places) <= NAMED_PEAKS:
+        shown += f", near {', '.join(texts[:-1])} and {texts[-1]}"
+    opening = f"The estimated density of {result.axis.name} has {shown}"
+    if test.n_modes == 1:
+        doubt = f", but the data do not prove more than one (p = {test.pvalue:.2g})"
+        return [f"{opening}{doubt * (len(places) > 1)}."]
+    pvalue = test.pvalues[test.n_modes - 1]
+    evidence = f"p {'≤' if pvalue <= 1 / (NULL_DRAWS + 1) else '='} {pvalue:.2g} against fewer"
+    if test.n_modes == len(places):
+        return [f"{opening}, and the data confirm that many ({evidence})."]
+    return [f"{opening}; the data show at least {test.n_modes} ({evidence})."]
+
+
+def _rounded(place: float, spread: float) -> float:
+    """Return a peak's place to about a hundredth of the data's spread, since it is known no better."""
+    return round(place, 2 - int(np.floor(np.log10(spread) + 0.5))) if spread > 0 else place

@@ -10,13 +10,18 @@ import pandas as pd
 
 from statsel.arrays import Floats
 from statsel.data.frames import Frame, is_frame
+from statsel.density.diagnostics import peaks
+from statsel.density.diagnostics.band import Band
+from statsel.density.diagnostics.mode_test import ModeTest, mode_pvalues
+from statsel.density.diagnostics.prediction import Prediction
+from statsel.density.diagnostics.truth import Truth
 from statsel.density.result import SelectionResult
 from statsel.errors import StatselError
 from statsel.estimates.distribution import Distribution
 from statsel.estimates.histogram import PartitionedCurve
-from statsel.options import Seed, generator, levels, shape
+from statsel.options import Seed, generator, levels, probability, shape
 from statsel.report.document import Figure
-from statsel.results.storable import storable
+from statsel.results.storable import present, storable
 from statsel.tally.line import Axis
 
 if TYPE_CHECKING:
@@ -34,7 +39,7 @@ class DensityResult(SelectionResult):
     axis: Axis
     distribution: Distribution
 
-    KEPT = (*SelectionResult.KEPT, "backdrop")
+    KEPT = (*SelectionResult.KEPT, "backdrop", "_band", "_mode_pvalues")
 
     def pdf(self, x: Any) -> Any:
         """Return the density at `x`. It leaves out the point masses in `atoms`."""
@@ -82,6 +87,60 @@ class DensityResult(SelectionResult):
             )
         return pd.Series(np.ravel(self.pdf(values)), index if isinstance(index, pd.Index) else None, name="density")
 
+    def get_prediction(self, x: Any) -> Prediction:
+        """Return the density at `x`, whose `summary_frame(alpha=)` has pointwise intervals that allow for bias.
+
+        Examples
+        --------
+        >>> from statsel import DensitySelection, densities
+        >>> result = DensitySelection(densities.gaussian.rvs(1000)).fit()
+        >>> list(result.get_prediction([0.0, 1.0]).summary_frame(alpha=0.1))
+        ['density', 'ci_lower', 'ci_upper']
+        """
+        return Prediction(self.axis, self.distribution, self._band, np.ravel(self.axis.scale.to_number(x)))
+
+    def conf_band(self, alpha: float = 0.05, *, x: Any = None) -> pd.DataFrame:
+        """Return a band that holds the whole true density with probability about 1 - `alpha`, if that is smooth.
+
+        It has the columns `density`, `ci_lower` and `ci_upper`, at `x` or else on a grid across the data.
+        """
+        at = self._band.knots if x is None else np.ravel(self.axis.scale.to_number(x))
+        return self._band_at(at).summary_frame(alpha)
+
+    def _band_at(self, numbers: Floats) -> Prediction:
+        return Prediction(self.axis, self.distribution, self._band, numbers, simultaneous=True)
+
+    @cached_property
+    def _band(self) -> Band:
+        return Band.of(present(self.model.problem.tally))
+
+    def hdr(self, level: float = 0.95) -> pd.DataFrame:
+        """Return the shortest region that holds this share of the estimate: its intervals' `lower`, `upper` and `mass`.
+
+        A point mass is an interval of no width. On a circle, `upper` may lie past the end of the turn.
+        """
+        lower, upper, mass = peaks.highest_density(self.distribution, probability("level", level))
+        show = self.axis.scale.from_number
+        return pd.DataFrame({"lower": show(lower), "upper": show(upper), "mass": mass})
+
+    @property
+    def modes(self) -> Any:
+        """Where the estimate has peaks that stand out, from left to right. `test_modes` says how many are real."""
+        return self.axis.scale.from_number(peaks.modes(self.distribution, self.size))
+
+    def test_modes(self, alpha: float = 0.05) -> ModeTest:
+        """Test whether the density has at most 1, 2, ... modes, point masses aside. The estimate plays no part."""
+        return ModeTest(self._mode_pvalues.copy(), alpha)
+
+    @cached_property
+    def _mode_pvalues(self) -> pd.Series:
+        return mode_pvalues(present(self.model.problem.tally))
+
+    def true_losses(self, truth: Any) -> Floats:
+        paths, knots = self.paths(), self.distribution.curve.knots
+        known = Truth.of(truth, (knots[0], knots[0] + self.axis.period) if self.axis.period else None)
+        return np.concatenate([known.losses(path, self.distribution.continuous_share) for path in paths])
+
     @property
     def atoms(self) -> pd.Series:
         """The point masses, by value."""
@@ -117,6 +176,15 @@ class DensityResult(SelectionResult):
         from statsel.density.line.plots import plot_density
 
         return plot_density(self, ax)
+
+    def plot_band(self, ax: "Axes | None" = None, *, alpha: float = 0.05) -> "Axes":
+        """Draw the estimate as `plot` does, inside its simultaneous band."""
+        from statsel.density.diagnostics.plots import add_band
+        from statsel.density.line.plots import outline, positions, view
+
+        x = outline(self.distribution, *view(self.distribution))[0]
+        limits = self._band_at(x).conf_int(alpha)
+        return add_band(self.plot(ax), positions(self.axis.scale, x), limits)
 
     @classmethod
     def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
@@ -156,8 +224,11 @@ class DensityResult(SelectionResult):
         return [quantile_table(self)]
 
     def figures(self) -> list[Figure]:
-        caption = f"The estimated density of {self.axis.name}, over a plain histogram of the data."
-        return [Figure(lambda canvas: self.plot(canvas.add_subplot()), caption, " ".join(self.findings()))]
+        caption = (
+            f"The estimated density of {self.axis.name}, over a plain histogram of the data. "
+            "The dotted lines bound a 95% band for the whole curve."
+        )
+        return [Figure(lambda canvas: self.plot_band(canvas.add_subplot()), caption, " ".join(self.findings()))]
 
 
 class NoCells(StatselError, AttributeError):

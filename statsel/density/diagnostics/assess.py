@@ -1,0 +1,152 @@
+"""From a selection and its candidates to the oracle diagnostics."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statsel.arrays import Floats, Ints
+from statsel.criteria.paths import LinearPath, Path
+from statsel.criteria.resampling import Splits, split_criteria
+from statsel.criteria.scheme import RESAMPLING, Scheme
+from statsel.criteria.selection import Selection
+from statsel.density.diagnostics.covariance import BATCH, FoldSpread, HoeffdingSpread, Spread
+from statsel.density.diagnostics.oracle import TIE_ERRORS, Oracle
+from statsel.density.diagnostics.risk import LinearSums, penalty_warnings
+from statsel.density.diagnostics.weights import held_out_share, weights_of
+from statsel.errors import TooLittleData
+
+FOLDS = 10  # drawn for a searching family whose fit had too few
+LEAST_FOLDS = 5
+LEAST_SIZE = 4  # a variance over pairs needs this many observations
+DRAWS = 2000  # of the Gaussian differences, for probabilities to about 0.01
+FOLD_COUNTS = (2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100)
+COSTLY_FOLDS = 1.5  # random splits that multiply the variance by more than this deserve advice
+
+
+def assess(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits], seed: int) -> Oracle:
+    """Return the diagnostics of a selection among `paths`. `draw` gives the splits of a scheme."""
+    linear = [path for path in paths if isinstance(path, LinearPath)]
+    diff = selection.criterion - selection.criterion[selection.selected]
+    if len(linear) < len(paths):
+        return _of_search(selection, paths, draw, diff)
+    sums, tally = LinearSums.of(linear), paths[0].tally
+    spread = None
+    if min(tally.size, tally.units.sum()) >= LEAST_SIZE and len(diff) > 1:
+        weights = weights_of(selection.scheme, tally.size, tally.nobs, sums.factor(selection))
+        spread = HoeffdingSpread(linear, selection.selected, weights, seed)
+    table, contenders = _contest(diff, spread, selection.selected)
+    table |= sums.risks()
+    delta = sums.delta(selection, tally.nobs)
+    oracle = _with_excess(selection.selected, table, spread)
+    return replace(
+        oracle,
+        oracle_ratio=1 + oracle.excess_risk / least if (least := table["risk"].min()) > 0 else np.nan,
+        variance=float(table["variance"][selection.selected]),
+        bias=float(table["bias"][selection.selected]),
+        delta=delta,
+        warnings=penalty_warnings(delta),
+        **sums.penalties(selection.selected, table),
+        **(_fold_advice(spread, selection.scheme, contenders) if spread else {}),
+    )
+
+
+def _of_search(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits], diff: Floats) -> Oracle:
+    scheme, rows = selection.scheme, paths[0].tally.nobs
+    spread, excess = None, diff
+    if len(diff) > 1 and (folded := _fold_losses(selection, paths, draw)):
+        inflation = 1.0
+        if scheme.method in ("holdout", "montecarlo"):
+            inflation += (1 / held_out_share(scheme, rows) - 1) / scheme.B
+        spread = FoldSpread(*folded, selection.selected, inflation)
+        excess = folded[0].mean(axis=0)
+    table = _contest(diff, spread, selection.selected)[0]
+    oracle = _with_excess(selection.selected, table | {"excess_risk": excess - excess.min()}, spread)
+    if scheme.method in RESAMPLING and scheme.target == "loss":
+        return replace(oracle, delta=1 / (1 / held_out_share(scheme, rows) - 1))
+    return oracle
+
+
+def _fold_losses(
+    selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits]
+) -> tuple[Floats, int] | None:
+    """Return every candidate's held-out loss on each fold, and V: from the fit's own folds if they will do."""
+    scheme = selection.scheme
+    kept = [scores.by_split for scores in selection.scores if scores.by_split is not None]
+    if len(kept) == len(paths) and (scheme.method, scheme.target) == ("vfold", "loss") and scheme.V >= LEAST_FOLDS:
+        return np.hstack(kept), len(kept[0]) // scheme.repeats
+    for V in (FOLDS, LEAST_FOLDS):
+        try:
+            return np.hstack(split_criteria(paths, Scheme("vfold", V), draw(Scheme("vfold", V)))), V
+        except TooLittleData:
+            continue
+    return None
+
+
+def _contest(diff: Floats, spread: Spread | None, winner: int) -> tuple[dict[str, Any], Ints]:
+    """Return the columns on who could have won, and the positions of the closest contenders."""
+    errors, probability = np.full(len(diff), np.nan), np.full(len(diff), 1.0 if len(diff) == 1 else np.nan)
+    errors[winner], contenders = 0, np.array([winner])
+    if spread is not None:
+        errors = np.sqrt(spread.variances())
+        distance = np.divide(diff, errors, out=np.where(diff > 0, np.inf, 0), where=(errors > 0) & np.isfinite(diff))
+        distance[winner] = -1
+        contenders = np.sort(distance.argsort(kind="stable")[:BATCH])
+        contenders = contenders[np.isfinite(errors[contenders])]
+        probability[:] = 0
+        probability[contenders] = _chances(diff[contenders], spread.covariance(contenders))
+    near = ~(diff > TIE_ERRORS * errors)
+    return {"diff": diff, "diff_se": errors, "near_tie": near, "probability": probability}, contenders
+
+
+def _chances(mean: Floats, covariance: Floats) -> Floats:
+    """Return how often each entry of a Gaussian vector is the least."""
+    sizes, directions = np.linalg.eigh(covariance)
+    root = (directions * np.sqrt(np.maximum(sizes, 0))) @ directions.T  # symmetric, so the draws do not hang on signs
+    noise = np.random.default_rng(0).standard_normal((DRAWS // 2, len(mean))) @ root
+    winners = np.concatenate([(mean + noise).argmin(axis=1), (mean - noise).argmin(axis=1)])
+    return np.bincount(winners, minlength=len(mean)) / DRAWS
+
+
+def _with_excess(winner: int, table: dict[str, Any], spread: Spread | None) -> Oracle:
+    likely = table["probability"] > 0
+    return Oracle(
+        selected=winner,
+        table=pd.DataFrame(table),
+        source=spread.source if spread else "none",
+        excess_risk=float(table["probability"][likely] @ table["excess_risk"][likely]) if spread else np.nan,
+    )
+
+
+def _fold_advice(spread: HoeffdingSpread, scheme: Scheme, contenders: Ints) -> dict[str, Any]:
+    """Compare the variance under random splits with leave-one-out's: the median ratio over the contenders."""
+    tally = spread.paths[0].tally
+    like = Scheme("vfold", target=scheme.target, C=scheme.C if scheme.method in RESAMPLING else 1.0)
+    counts = [V for V in FOLD_COUNTS if tally.size >= V]
+    schemes = [replace(like, method="loo", p=1), *(replace(like, V=V) for V in counts)]
+    weights = [spread.weights, *(weights_of(each, tally.size, tally.nobs) for each in schemes)]
+    own, least, *folded = spread.under(weights, contenders, positive=True)
+    if not (rivals := least > 0).any():
+        return {}
+    own_ratio, *ratios = np.median(np.array([own, *folded])[:, rivals] / least[rivals], axis=1)
+    found: dict[str, Any] = {"variance_by_folds": pd.Series(ratios, pd.Index(counts, name="V"), name="variance")}
+    if scheme.method not in ("vfold", "holdout", "montecarlo"):
+        return found
+    advice = (
+        f"With these splits the differences between candidates have {own_ratio:.1f} times the variance that they have "
+        "under method='loo', which costs no more for these families."
+    )
+    return found | {"fold_variance": float(own_ratio), "advice": (advice,) * bool(own_ratio > COSTLY_FOLDS)}
+
+
+def partition_terms(cells: pd.DataFrame, n: float) -> dict[str, float]:
+    """Return the terms of a histogram's risk bound, with its own least and greatest height for the density's."""
+    heights, count = cells["density"].to_numpy(), len(cells)
+    return {
+        "cells": count,
+        "variance": float(heights.sum() / n),
+        "variance_low": float(heights.min() * (count - 1) / n),
+        "variance_high": float(heights.max() * (count - 1) / n),
+    }

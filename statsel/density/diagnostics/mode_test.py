@@ -1,0 +1,158 @@
+"""A test of the number of modes, over all scales at once.
+
+The data are cut into blocks of equal counts, and every run of blocks gets an interval for its mean density. A dip
+counts when some run lies below a run on each side of it, intervals and all. The statistic is the widest that the
+intervals can be while k dips still count. It is calibrated on the uniform density, the unimodal one most prone to
+false dips, whose blocks have gamma widths. No bandwidth enters, and tails, edges and units do not matter.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from statsel.arrays import Floats, Ints
+from statsel.options import probability
+from statsel.results.storable import storable
+from statsel.tally.line import LineTally
+
+MOST_BLOCKS = 128  # so a mode needs about 1% of the mass to be seen
+LEAST_BLOCK = 4  # observations
+NULL_DRAWS = 999
+MOST_MODES = 12
+BISECTIONS = 12
+BRACKET = (-4.0, 4.0)  # of the statistic, beyond which no p-value changes
+
+
+@storable("mode-test")
+@dataclass(frozen=True, eq=False, repr=False)
+class ModeTest:
+    """Tests of "the density has at most k modes", for k = 1, 2, ...
+
+    Attributes
+    ----------
+    pvalues
+        By k. They never fall as k rises, and none is below 0.001.
+    alpha
+        The level at which `n_modes` is read.
+
+    Examples
+    --------
+    >>> from statsel import DensitySelection, densities
+    >>> test = DensitySelection(densities.separated_bimodal.rvs(300)).fit().test_modes()
+    >>> test.pvalue, test.n_modes
+    (0.001, 2)
+    """
+
+    pvalues: pd.Series
+    alpha: float = 0.05
+
+    def __post_init__(self) -> None:
+        probability("alpha", self.alpha)
+
+    @property
+    def pvalue(self) -> float:
+        """The p-value of a single mode."""
+        return float(self.pvalues.iloc[0])
+
+    @property
+    def n_modes(self) -> int:
+        """The number of modes that the data prove, with confidence 1 - `alpha`. There may be more."""
+        return 1 + int((self.pvalues <= self.alpha).sum())
+
+    def summary_frame(self) -> pd.DataFrame:
+        """Return each hypothesis with its `pvalue` and whether to `reject` it, up to the first that stands."""
+        shown = self.pvalues.iloc[: self.n_modes]
+        return pd.DataFrame({"pvalue": shown, "reject": shown <= self.alpha})
+
+    def __repr__(self) -> str:
+        tests = "; ".join(f"at most {k}: p = {p:.3g}" for k, p in self.pvalues.iloc[: self.n_modes].items())
+        return f"<At least {self.n_modes} mode{'s' * (self.n_modes > 1)} at level {self.alpha:g} ({tests})>"
+
+
+def mode_pvalues(tally: LineTally) -> pd.Series:
+    """Return the p-value of "at most k modes" in a variable's continuous part, by k."""
+    pvalues = np.ones(MOST_MODES)
+    spacings = int(min(tally.size, tally.units.sum())) - 1
+    if (blocks := min(spacings // LEAST_BLOCK, MOST_BLOCKS)) >= 3:
+        widths, weights, squares = _blocks(tally, blocks)
+        observed = _statistics(np.tile(widths, (MOST_MODES, 1)), weights, squares, np.arange(1, MOST_MODES + 1))
+        null = _null(blocks, float(f"{spacings / blocks:.2g}") if spacings < 100 * blocks else 100.0)
+        pvalues = (1 + len(null) - null.searchsorted(observed)) / (1 + len(null))
+    return pd.Series(pvalues, pd.RangeIndex(1, MOST_MODES + 1, name="modes"), name="pvalue")
+
+
+def _blocks(tally: LineTally, count: int) -> tuple[Floats, Floats, Floats]:
+    """Return the widths, weights and squared weights of blocks of about equally many observations."""
+    cells, ranks = tally.cells, tally.units.cumsum().astype(float)
+    if cells.exact:  # blocks run from one observation to another, and hold the later one
+        last = np.unique(ranks.searchsorted(np.rint(np.linspace(1, ranks[-1], count + 1))))
+        edges, sums = cells.points[last], np.array([tally.running, tally.square.cumsum()])[:, last]
+    else:
+        edges = np.unique(cells.quantiles(ranks, np.linspace(0, 1, count + 1)))
+        sums = cells.below(np.array([tally.weight, tally.square]), np.nextafter(edges, np.inf))
+    widths, (weights, squares) = np.diff(edges), np.diff(sums)
+    if tally.axis.period:  # cut the circle where it is sparsest
+        widths[-1] += tally.axis.period - (edges[-1] - edges[0])
+        near = np.arange(len(widths))[:, None] + np.arange(-(count // 8), count // 8 + 1)
+        cut = int((weights.take(near, mode="wrap").sum(axis=1) / widths.take(near, mode="wrap").sum(axis=1)).argmin())
+        widths, weights, squares = (np.roll(part, -cut) for part in (widths, weights, squares))
+    return widths, weights, squares
+
+
+@lru_cache(maxsize=64)
+def _null(blocks: int, size: float) -> Floats:
+    """Return sorted draws of the statistic for one dip, from uniform data in blocks of this size."""
+    widths = np.random.default_rng(0).gamma(size, size=(NULL_DRAWS, blocks))
+    weights = np.full(blocks, 1 / blocks)
+    return np.sort(_statistics(widths, weights, weights**2 / size, np.ones(NULL_DRAWS, np.intp)))
+
+
+def _runs(blocks: int) -> tuple[Ints, Ints]:
+    """Return the starts and stops, by stop, of runs whose lengths double, each overlapping the next by half."""
+    lengths = 2 ** np.arange(max(blocks // 2, 1).bit_length())
+    runs = [
+        (stop, stop - length)
+        for length in lengths.tolist()
+        for stop in {*range(length, blocks, max(length // 2, 1)), blocks}
+    ]
+    stops, starts = np.array(sorted(runs)).T
+    return starts, stops
+
+
+def _statistics(widths: Floats, weights: Floats, squares: Floats, dips: Ints) -> Floats:
+    """Return, for each row of block widths, how wide the intervals can be while so many dips count."""
+    starts, stops = _runs(widths.shape[1])
+    inside = (starts[:, None] <= np.arange(len(weights))) & (np.arange(len(weights)) < stops[:, None])
+    mass = inside @ weights
+    error = (np.sqrt(inside @ squares) / mass)[:, None]
+    level = np.log(mass[:, None]) - np.log(inside @ widths.T)
+    allowance = np.sqrt(2 * np.log(np.e / mass))[:, None]  # short runs are many, so each must show more
+    low, high = (np.full(len(widths), end) for end in BRACKET)
+    for _ in range(BISECTIONS):
+        middle = (low + high) / 2
+        radius = np.maximum(allowance + middle, 0) * error
+        enough = _turns(level - radius, level + radius, starts, stops) >= 2 * dips
+        low, high = np.where(enough, middle, low), np.where(enough, high, middle)
+    return low
+
+
+def _turns(lower: Floats, upper: Floats, starts: Ints, stops: Ints) -> Ints:
+    """Count, for each column of intervals, the falls and rises in turn that any function through them must make."""
+    columns = np.arange(lower.shape[1])
+    turns = np.zeros(len(columns), np.intp)
+    record = np.full((stops[-1] + 1, len(columns)), -np.inf)  # the furthest reached by each stop since the last turn
+    bounds = stops.searchsorted(np.arange(1, stops[-1] + 2))
+    for stop, (first, last) in enumerate(pairwise(bounds), start=1):
+        falling = turns % 2 == 1  # signs are flipped then, so that the search is always for a peak and a fall
+        near = np.where(falling, -upper[first:last], lower[first:last])
+        far = np.where(falling, -lower[first:last], upper[first:last])
+        turned = (far < record[starts[first:last]]).any(axis=0)
+        record[stop] = np.maximum(record[stop - 1], near.max(axis=0))
+        if turned.any():
+            turns += turned
+            record[:stop, turned] = -np.inf
+            record[stop, turned] = -far[:, turned].min(axis=0)
+    return turns
