@@ -13,14 +13,14 @@
 #show heading.where(level: 1): set text(size: 14pt)
 #show heading.where(level: 2): set text(size: 11.5pt)
 #set figure(gap: 0.7em)
-#show figure: set block(above: 1.5em, below: 1.5em)
+#show figure: it => block(above: 1.4em, below: 1.6em, breakable: true, it)
 #show figure.where(kind: table): set figure.caption(position: top)
 #show figure.caption: it => block(sticky: it.kind == table, width: 100%, align(left, text(9.5pt)[*#it.supplement #context it.counter.display().* #it.body]))
 // A word too long for a column may break anywhere.
-#show regex("\S{44,}"): word => word.text.clusters().join(h(0pt))
+#show regex("\S{44,}"): word => word.text.clusters().join(box())
 #let code(body) = text(font: ("DejaVu Sans Mono", ..fonts), size: 8pt, body)
 
-// A table as wide as the text, in smaller type if it would not fit otherwise.
+// A table as wide as the text unless it is very narrow, in smaller type if it would not fit otherwise.
 #let ruled(header, rows, flush-right, wrapped, divide: none) = layout(area => {
   let make(columns) = table(
     columns: columns, stroke: none,
@@ -33,7 +33,7 @@
   )
   set par(justify: false)
   set text(9.5pt, number-width: "tabular")
-  show regex("\S{26,}"): word => word.text.clusters().join(h(0pt))
+  show regex("\S{26,}"): word => word.text.clusters().join(box())
   let cells = (header, ..rows).filter(row => row != ())
   context {
     let widths = wrapped.enumerate().map(((x, wraps)) => {
@@ -42,20 +42,20 @@
       margin + if wraps { calc.min(natural, 160pt) } else { natural }
     })
     set text(9.5pt * calc.min(1, area.width / widths.sum()))
-    make(widths.map(width => width / 1pt * 1fr))
+    block(width: calc.min(area.width, 3 * widths.sum()), make(widths.map(width => width / 1pt * 1fr)))
   }
 })
 #let tabulated(title, body, note, short) = {
   show figure: set block(breakable: not short)
   figure(kind: table, caption: title, {
-    body
+    block(below: 0pt, body)
     if note != "" { block(above: 0.6em, width: 100%, align(left, text(8.5pt, fill: grey, note))) }
   })
 }
 <% block style %><% endblock %>
 
 <% block header %>
-#block(below: 1.2em, par(justify: false, text(20pt, weight: "bold", << title >>)))
+#block(below: 1.5em, par(justify: false, text(20pt, weight: "bold", << title >>)))
 <% if author or date %>
 #text(fill: grey)[#<< author >><% if author and date %> · <% endif %>#<< date >>]
 <% endif %>
@@ -103,7 +103,7 @@
 #<< item.text >>
 <% elif item.kind == "figure" %>
 #figure(image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), caption: << item.caption >>)
-<% elif item.grid.header or item.grid.rows %>
+<% else %>
 <% set grid = item.grid %>
 <% set rows = grid.rows if grid.header else grid.paired %>
 #tabulated(<< grid.title >>, ruled(<< array(grid.header) >>, (

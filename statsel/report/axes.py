@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from statsel.report.text import plain, shorten
+from statsel.report.text import plain, shorten, wrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAIN, FAINT, ACCENT = "#1f5f9e", "#d5d9de", "#c0492c"
-LONGEST_LABEL = 90  # characters along an axis
-LONGEST_NAME = 36  # characters in a legend or at a tick
+ACROSS, UPRIGHT = 50, 36  # characters in a line along each axis
+LONGEST_NAME = 36  # characters in a legend
 
 
 def axes_or_new(ax: "Axes | None") -> "Axes":
@@ -23,9 +23,13 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
 
 def label(ax: "Axes", x: str, y: str) -> None:
     """Name the axes, with no mathematics read into the names, and drop the box around them."""
-    ax.set_xlabel(shorten(plain(x), LONGEST_LABEL), parse_math=False)
-    ax.set_ylabel(shorten(plain(y), LONGEST_LABEL // 2), parse_math=False)
+    ax.set_xlabel(_lines(x, ACROSS), parse_math=False)
+    ax.set_ylabel(_lines(y, UPRIGHT), parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def _lines(name: str, columns: int) -> str:
+    return "\n".join(wrap(shorten(plain(name), 2 * columns), columns))
 
 
 def legend(ax: "Axes", names: list[str] | None = None, title: str | None = None) -> None:

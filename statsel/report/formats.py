@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 
@@ -75,10 +76,11 @@ def save_pdf(fill: Fill, path: Path) -> None:
 def _typeset(source: str, coverage: fonts.Coverage) -> bytes:
     import typst
 
+    folders: list[Any] = sorted({str(fonts.FOLDER), *(str(file.parent) for file in coverage.fonts.values())})
     try:
         return typst.compile(
             source.encode(),
-            font_paths=sorted({str(fonts.FOLDER), *(str(file.parent) for file in coverage.fonts.values())}),
+            font_paths=folders,
             ignore_system_fonts=True,
             sys_inputs={"fonts": "\n".join([fonts.BASE, *coverage.fonts])},
         )

@@ -14,6 +14,7 @@ from statsel.report.text import plain, shorten, width
 PRINTED_ROWS = 100  # for a table that does not say how many to show
 FOLDED_ROWS = 10_000  # about a megabyte of HTML
 LONGEST_CELL = 300  # characters; a row must fit on a page
+LONGEST_CAPTION = 1_200  # a caption or a note must fit there too
 WIDEST_COLUMN = 36  # characters; on paper, a wider column wraps
 WIDEST_FACTS = 88  # characters in two facts that are set side by side on paper
 
@@ -76,15 +77,15 @@ def grid_of(block: Facts | Table, *, fold: bool = False) -> Grid:
     """Return `block` as text. With `fold`, rows past those shown are kept too, up to a bound."""
     if isinstance(block, Facts):
         pairs = [(_cell(name), _cell(format_value(value))) for name, value in block.items]
-        return Grid(plain(block.title), (), pairs)
+        return Grid(_cell(block.title), (), pairs)
     shown = PRINTED_ROWS if block.shown is None else block.shown
     return Grid(
-        plain(block.title),
+        _cell(block.title),
         [_cell(name) for name in block.header],
         _texts(block.rows[:shown]),
         _texts(block.rows[shown:FOLDED_ROWS]) if fold else (),
         len(block.rows) + block.omitted,
-        plain(block.note),
+        shorten(plain(block.note), LONGEST_CAPTION),
     )
 
 

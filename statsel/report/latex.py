@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cache
 
-LONGEST_WORD = 24  # characters; a longer word may break anywhere
+LONGEST_WORD = 24  # characters; a longer word may break, so that it stays on the page
 
 # The braced ones would otherwise start an option of the command before them.
 _ASCII = {
@@ -36,8 +37,15 @@ def undrawn(source: str) -> set[str]:
 
 
 def _word(word: str) -> str:
-    parts = [_command(char) or _code_point(char) for char in word]
-    return _LIGATURES.sub(r"\1{}", (r"\penalty900{}" * (len(word) > LONGEST_WORD)).join(parts))
+    pieces = _pieces(word) if len(word) > LONGEST_WORD else [word]
+    escaped = ("".join(_command(char) or _code_point(char) for char in piece) for piece in pieces)
+    return _LIGATURES.sub(r"\1{}", r"\allowbreak{}".join(escaped))
+
+
+def _pieces(word: str) -> Iterator[str]:
+    """Cut a long word after its punctuation, and every few letters where it has none."""
+    for run in re.split(r"(?<=[._(=/,])(?!\d|$)", word):
+        yield from re.findall(".{1,4}", run) if len(run) > LONGEST_WORD else [run]
 
 
 def _code_point(char: str) -> str:

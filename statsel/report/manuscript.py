@@ -9,10 +9,11 @@ from typing import ClassVar
 
 from statsel.progress import progress
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
-from statsel.report.grid import LONGEST_CELL, Grid, grid_of
+from statsel.report.grid import LONGEST_CAPTION, LONGEST_CELL, Grid, grid_of
 from statsel.report.text import shorten
 
 LIBRARIES = ("numpy", "scipy", "pandas", "statsmodels", "matplotlib")
+RUN_IN_NOTES = 3  # more would make a wall of text
 LARGEST_FIGURE = (6.3, 7.5)  # inches that fit on a page, with a caption
 
 
@@ -74,9 +75,12 @@ class Typesetter:
             "Data": [section.data, *_run_in(section.notes)],
             "Results": [*section.figures, *section.tables],
             "Diagnostics": section.diagnostics,
-            "Methods": _run_in([section.methods]),
+            "Methods": [section.methods],
         }
-        parts = {heading: [self._item(block) for block in blocks] for heading, blocks in contents.items() if blocks}
+        items = {
+            heading: list(map(self._item, filter(_says_something, blocks))) for heading, blocks in contents.items()
+        }
+        parts = {heading: part for heading, part in items.items() if part}
         title = shorten(section.title, LONGEST_CELL)
         return Chapter(number, title, section.findings, text, parts, section.references, section.provenance)
 
@@ -86,7 +90,7 @@ class Typesetter:
         if isinstance(block, Figure):
             self._figures += 1
             shrink = min(1, *(most / size for most, size in zip(LARGEST_FIGURE, block.size, strict=True)))
-            source, caption = self._place(block, self._figures), shorten(block.caption, 3 * LONGEST_CELL)
+            source, caption = self._place(block, self._figures), shorten(block.caption, LONGEST_CAPTION)
             return NumberedFigure(self._figures, source, caption, block.alt, round(block.size[0] * shrink, 2))
         self._tables += 1
         return NumberedTable(self._tables, grid_of(block, fold=self._fold))
@@ -104,7 +108,10 @@ def versions() -> str:
     return f"statsel {import_module('statsel').__version__}, Python {python_version()}, {libraries}"
 
 
+def _says_something(block: Facts | Table | Figure | str) -> bool:
+    return bool(block.items if isinstance(block, Facts) else block)
+
+
 def _run_in(sentences: Sequence[str]) -> list[str]:
     """Return a few sentences as one paragraph, and many as one each."""
-    kept = [sentence for sentence in sentences if sentence]
-    return [" ".join(kept)] if 0 < len(kept) <= 3 else kept
+    return [" ".join(sentences)] if len(sentences) <= RUN_IN_NOTES else list(sentences)

@@ -14,18 +14,18 @@ from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 
 from statsel.report import fonts
-from statsel.report.axes import LONGEST_NAME
 from statsel.report.document import Figure
 from statsel.report.text import plain, shorten
 
 LONGEST_LINE = 110  # characters across a figure
+LONGEST_TICK = 28  # a longer name would leave the axes too little room
 MOST_SHAPES = 1_500  # a collection of more becomes pixels, which bounds the file's size
 DPI = 200  # of such pixels
 
 _STYLE: dict[Any, Any] = {
     "font.family": [fonts.BASE, "sans-serif"],
     "font.sans-serif": [fonts.BASE, "Verdana", "Arial"],  # for a browser that lacks the first
-    "font.size": 9.5,
+    "font.size": 9,
     "axes.linewidth": 0.6,
     "axes.titlesize": "medium",
     "xtick.major.width": 0.6,
@@ -67,7 +67,7 @@ def _tidy_ticks(canvas: Canvas) -> None:
     for axis in (axis for ax in canvas.axes for axis in (ax.xaxis, ax.yaxis)):
         if isinstance(axis.get_major_locator(), FixedLocator | StrCategoryLocator):
             names = [label.get_text() for label in axis.get_majorticklabels()]
-            tidy = [shorten(plain(name), LONGEST_NAME) for name in names]
+            tidy = [shorten(plain(name), LONGEST_TICK) for name in names]
             if tidy != names and not any(r"\mathdefault" in name for name in names):
                 axis.set_ticks(axis.get_majorticklocs(), tidy, parse_math=False)
 

@@ -107,8 +107,8 @@ class Report:
             raise StatselError(f"{str(target)!r} does not name a format. End the name in .html, .pdf or .tex.")
         if fragment and suffix != ".tex":
             raise StatselError("fragment=True applies only to LaTeX. End the name in .tex, or leave the option out.")
-        options = {"fragment": fragment, "paper": choice("paper", paper, ("a4", "letter"))}
-        formats.WRITERS[suffix](partial(self._fill, template, **options), target)
+        choice("paper", paper, ("a4", "letter"))
+        formats.WRITERS[suffix](partial(self._fill, template, fragment=fragment, paper=paper), target)
         return target
 
     def as_html(self, *, template: PathLike | None = None) -> str:

@@ -16,7 +16,8 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 def as_csv(title: str, blocks: Sequence[Facts | Table], notes: Sequence[str]) -> str:
     """Return the title, each table and the notes, with an empty line between them."""
-    parts = [[[title]] * bool(title), *(list(_rows(block)) for block in blocks), [[note] for note in notes]]
+    parts: list[Sequence[Sequence[Any]]] = [[[title]] * bool(title)]
+    parts += [*(list(_rows(block)) for block in blocks), [[note] for note in notes]]
     return "\n".join(_lines(rows) for rows in parts if rows)
 
 

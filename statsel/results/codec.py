@@ -57,9 +57,10 @@ class Encoder:
         return kind in self._names
 
     def _form(self, value: Any) -> dict[str, Any]:
-        if (name := _form_name(type(value))) is None:
+        kind: type = type(value)
+        if (name := _form_name(kind)) is None:
             raise StatselError(
-                f"The result holds a {type(value).__name__} ({value!r:.60}), which cannot be saved. "
+                f"The result holds a {kind.__name__} ({value!r:.60}), which cannot be saved. "
                 "Use text, numbers or dates as labels, or keep the result with pickle."
             )
         parts = FORMS[name].split(value)
@@ -82,7 +83,8 @@ class Encoder:
 
     def _left_out(self, field: Field[Any], value: Any) -> bool:
         if field.metadata.get("raw"):
-            known = self._is_storable(type(value)) or isinstance(value, list | int | str) or _form_name(type(value))
+            kind: type = type(value)
+            known = self._is_storable(kind) or issubclass(kind, list | int | str) or _form_name(kind)
             return not (self._data and known)
         return bool(field.metadata.get("live"))
 

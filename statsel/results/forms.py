@@ -98,7 +98,6 @@ FORMS: dict[str, Form] = {
     "dict": Form(Mapping, lambda mapping: [list(pair) for pair in mapping.items()], lambda *pairs: dict(pairs)),
     "set": Form(set, list, lambda *items: set(items)),
     "frozenset": Form(frozenset, list, lambda *items: frozenset(items)),
-    "range": Form(range, lambda span: [span.start, span.stop, span.step], range),
     "slice": Form(slice, lambda span: [span.start, span.stop, span.step], slice),
     "bytes": Form(bytes, lambda value: [value.hex()], bytes.fromhex),
     "decimal": _text_form(Decimal, Decimal),
@@ -123,11 +122,6 @@ FORMS: dict[str, Form] = {
         lambda dates, zone: _in_zone(pd.array(dates), zone),
     ),
     "extension": Form(ExtensionArray, _split_extension, lambda dtype, items: pd.array(items, dtype=dtype)),
-    "range-index": Form(
-        pd.RangeIndex,
-        lambda index: [range(index.start, index.stop, index.step), index.name],
-        lambda span, name: pd.RangeIndex(span, name=name),
-    ),
     "multi-index": Form(
         pd.MultiIndex,
         lambda index: [list(index.levels), list(index.codes), list(index.names)],
@@ -141,7 +135,7 @@ FORMS: dict[str, Form] = {
     "series": Form(
         pd.Series,
         lambda series: [_values(series), series.index, series.name],
-        lambda values, index, name: pd.Series(values, index, values.dtype, name),
+        lambda values, index, name: pd.Series(values, dtype=values.dtype, name=name).set_axis(index),
     ),
     "frame": Form(pd.DataFrame, _split_frame, _join_frame),
     "function": Form(Callable, lambda function: [function_name(function)], UnsavedFunction),

@@ -47,7 +47,7 @@ def storable_class(name: str) -> type | None:
     modules = walk_packages(import_module("statsel").__path__, "statsel.")
     while name not in STORABLE and (module := next(modules, None)):
         if not module.name.startswith(_NOTHING_STORABLE):
-            with suppress(ModuleNotFoundError):  # the module needs an extra that is not installed
+            with suppress(ImportError):  # the module needs an extra that is not installed
                 import_module(module.name)
     return STORABLE.get(name)
 
