@@ -116,7 +116,8 @@ def test_a_fragment_a_summary_and_every_drawable_character_compile(tmp_path):
     part = ss.Report([alphabet, result]).save(tmp_path / "my 50% résumé.tex", fragment=True).read_text()
     assert r"\documentclass" not in part and len(alphabet) > 1000
     summary = Summary(NAME, [result.section.data, *result.section.tables], [NAME]).as_latex()
-    packages = r"\usepackage[T1]{fontenc}\usepackage{lmodern,amssymb,array,booktabs,caption,graphicx}"
+    packages = r"\usepackage[T1]{fontenc}\usepackage{amssymb,array,booktabs,caption,graphicx}"
+    packages += r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}"
     (tmp_path / "paper.tex").write_text(
         rf"\documentclass{{article}}{packages}\begin{{document}}{part}{summary}\end{{document}}"
     )

@@ -32,7 +32,6 @@ _STYLE: dict[Any, Any] = {
     "ytick.major.width": 0.6,
     "svg.fonttype": "none",  # text stays text, in the reader's fonts
     "svg.hashsalt": "statsel",  # the same figure gives the same file
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
 }
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _SETTINGS = threading.Lock()  # Matplotlib's settings belong to the whole process
