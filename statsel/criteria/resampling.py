@@ -35,7 +35,8 @@ def draw_splits(scheme: Scheme, tally: Tally, rng: np.random.Generator) -> Split
     if scheme.method == "vfold":
         if units < scheme.V:
             raise TooLittleData(
-                f"V={scheme.V} folds need as many independent observations, and there are {units}. Lower V, or use method='loo'."
+                f"V={scheme.V} folds need as many independent observations, and there are {units}. "
+                "Lower V, or use method='loo'."
             )
         return Splits(random_folds(tally, scheme.V, scheme.repeats, rng), scheme.V * scheme.repeats, scheme.V - 1)
     size = min(max(round(scheme.left_out(tally.nobs) * units / tally.nobs), 1), units - 1)

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from statsel.arrays import Array, Ints
 from statsel.criteria.paths import Path
 from statsel.criteria.resampling import Splits, draw_splits
@@ -73,7 +71,7 @@ def splitter(fit: Fit, tally: Tally, sample: Sample | None) -> Callable[[], Spli
 
     def draw() -> Splits:
         if fit.labels is None:
-            return draw_splits(fit.scheme, tally, np.random.default_rng(fit.seed))
+            return draw_splits(fit.scheme, tally, tally.generator(fit.seed))
         count, batches = labelled_folds(tally, present(sample).labelled(fit.labels))
         return Splits(batches, count, count - 1)
 

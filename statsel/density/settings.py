@@ -52,7 +52,8 @@ def _per_axis(option: str, value: Any, names: Sequence[str]) -> list[Any]:
     if len(value) != len(names):
         example = "a pair (low, high)" if option == "support" else "one value"
         raise StatselError(
-            f"{option} has {len(value)} entries for {len(names)} variable(s). Give {example}, or one for each of {list(names)}."
+            f"{option} has {len(value)} entries for {len(names)} variable(s). "
+            f"Give {example}, or one for each of {list(names)}."
         )
     return list(value)
 

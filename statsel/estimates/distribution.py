@@ -44,7 +44,7 @@ class Distribution:
         """Return the probability of a value at most `x`."""
         x = self.on_turn(x)
         jumps = np.concatenate([[0], self.shares.cumsum()])[self.atoms.searchsorted(x, "right")]
-        return np.minimum(self.curve.cdf(x) / self.curve.mass * self.continuous_share + jumps, 1)
+        return np.asarray(np.minimum(self.curve.cdf(x) / self.curve.mass * self.continuous_share + jumps, 1))
 
     def ppf(self, levels: Floats) -> Floats:
         """Return the least values at which the cdf reaches `levels`."""

@@ -71,7 +71,8 @@ def one_axis(name: str, candidates: list[Any]) -> list[Any]:
     for candidate in candidates:
         if isinstance(candidate, tuple) and len(candidate) != 1:
             raise StatselError(
-                f"In {name}, the tuple {candidate} means one value per variable, but there is one variable. Use a list for several candidates."
+                f"In {name}, the tuple {candidate} means one value per variable, but there is one variable. "
+                "Use a list for several candidates."
             )
     return [candidate[0] if isinstance(candidate, tuple) else candidate for candidate in candidates]
 

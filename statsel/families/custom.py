@@ -89,7 +89,7 @@ class CustomPath(LinePath):
         """Return the span, widened at each open end until every estimate has vanished."""
         ends = list(self.tally.span)
         distances = (ends[1] - ends[0]) * np.geomspace(1e-3, 100, 101)
-        sources = self.tally.quantiles(np.linspace(0, 1, 9)).clip(*ends)
+        sources = self.tally.quantiles(np.linspace(0, 1, 9)).clip(ends[0], ends[1])
         for side, sign in enumerate((-1, 1)):
             if np.isinf(self.tally.axis.support[side]) and not self.tally.axis.period:
                 probes = np.concatenate([sources, ends[side] + sign * distances])
@@ -97,7 +97,8 @@ class CustomPath(LinePath):
                 alive = (sizes[:, len(sources) :] > 1e-5 * sizes.max(axis=1, keepdims=True)).any(axis=0).nonzero()[0]
                 if alive.size and alive[-1] == len(distances) - 1:
                     raise StatselError(
-                        "A function K(x, y) does not vanish far from the data. Pass the support= on which it is defined."
+                        "A function K(x, y) does not vanish far from the data. "
+                        "Pass the support= on which it is defined."
                     )
                 ends[side] += sign * distances[alive[-1] + 1 if alive.size else 0]
         return ends[0], ends[1]
@@ -116,7 +117,7 @@ class CustomPath(LinePath):
         points, weights = cells.on_nodes(
             weights, min(cells.left[0], self.edges[0]), max(cells.right[-1], self.edges[-1]), MOST_POINTS
         )
-        own = np.zeros((len(weights), len(self.points)))
+        own: Floats = np.zeros((len(weights), len(self.points)))
         if cells.exact and len(points) == len(cells):  # values within the data's span are shared between two points
             position = np.interp(points, self.points, np.arange(len(self.points)))
             own = Cells.at(position).binned(weights, 0.0, 1.0, len(self.points))

@@ -15,7 +15,7 @@ from statsel.estimates.curve import Curve
 from statsel.families.base import Family, Request, candidate_list, one_axis
 from statsel.families.linear import LinePath, MultiplierPath, with_far_values
 from statsel.families.shapes import KERNELS, Shape, named_shape, tabulate
-from statsel.families.spectrum import Spectrum
+from statsel.families.spectrum import Spectrum, covered_length
 from statsel.options import choice, number
 from statsel.results.storable import storable
 from statsel.tally.base import Tally
@@ -123,7 +123,7 @@ class KernelPath(MultiplierPath, LinePath):
         most = max(2**15, GRID_ENTRIES // len(self.bandwidths)) if self.given else 2**15
         step = least / (1.5 if smooth else 3)
         if self.given:  # as near to the exact sums as the grid allows
-            extent = 2 * reach + min(np.ptp(tally.cells.points[tally.bulk]), 2 * reach * len(tally.cells))
+            extent = covered_length(tally.cells, reach)
             step = min(step, max(least / (64 if smooth else 4096), extent / min(most, 2**16)))
         self.spectrum = Spectrum.under(tally, reach, step, most)
         self.multipliers = self.shape.multipliers(self.bandwidths / self.spectrum.step, self.spectrum.circle)
@@ -150,7 +150,8 @@ class KernelPath(MultiplierPath, LinePath):
 
     def describe(self, index: int) -> str:
         article = "an" if self.label[0] == "E" else "a"
-        return f"{article} {self.label} kernel with bandwidth {self.tally.axis.scale.describe_length(self.bandwidths[index])}"
+        bandwidth = self.tally.axis.scale.describe_length(self.bandwidths[index])
+        return f"{article} {self.label} kernel with bandwidth {bandwidth}"
 
     def stretch(self, index: int) -> int:
         return int(self.finer and index < 2) - int(self.coarser and index == len(self) - 1)
@@ -159,7 +160,8 @@ class KernelPath(MultiplierPath, LinePath):
         notes = []
         if (covered := self.tally.weight[self.tally.cells.within(*self.spectrum.window)].sum()) < 0.999:
             notes.append(
-                f"The data are too spread out for one bandwidth; it was scored on the densest {covered:.1%}. Compare family='auto'."
+                f"The data are too spread out for one bandwidth; it was scored on the densest {covered:.1%}. "
+                "Compare family='auto'."
             )
         if not self.given and index == 0 and self.tally.grain and not self.finer:
             return [*notes, "The selected bandwidth is the smallest that the data's resolution allows."]
@@ -169,7 +171,7 @@ class KernelPath(MultiplierPath, LinePath):
 def kernel_curve(tally: LineTally, shape: Shape, bandwidth: float) -> Curve:
     """Return the kernel estimate as a density."""
     reach = shape.full_reach * bandwidth
-    extent = 2 * reach + tally.cells.right[-1] - tally.cells.left[0]
+    extent = covered_length(tally.cells, reach)
     step = bandwidth / shape.equivalent / (24 if shape.transform else 96)
     step = max(min(step, extent / 1024), min(extent / 2**16, 4 * step))
     spectrum = Spectrum.under(tally, reach, step, 2**20)

@@ -1,5 +1,6 @@
 """Series estimators: projections on a basis, and Fourier series with decreasing weights."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -52,9 +53,8 @@ class SeriesPath(MultiplierPath, LinePath):
 
     def _at(self, points: Floats, size: int | None = None) -> Floats:
         width = self.high - self.low
-        return self.basis(np.clip((points - self.low) / width, 0, 1), size or self.multipliers.shape[1]) / np.sqrt(
-            width
-        )
+        values = self.basis(np.clip((points - self.low) / width, 0, 1), size or self.multipliers.shape[1])
+        return values / math.sqrt(width)
 
     def _on_nodes(self, cells: Cells, weights: Floats) -> tuple[Floats, Floats]:
         return cells.on_nodes(weights, self.low, self.high, self.limit)
@@ -88,7 +88,8 @@ class SeriesPath(MultiplierPath, LinePath):
         knots, (heights,) = self._series(index, self.whole / self.tally.weight[covered].sum(), middles=False)
         if (mass := Curve(knots, heights).mass) < 0.5:
             raise StatselError(
-                f"The selected series has a mass of {mass:.2g}, so it is no density. Put the constant function first in the basis."
+                f"The selected series has a mass of {mass:.2g}, so it is no density. "
+                "Put the constant function first in the basis."
             )
         return with_far_values(Curve.density(knots, heights), self.tally, covered, self.tally.spread)
 
@@ -141,7 +142,8 @@ class Projection(Family):
             most = len(self.basis)
         else:
             raise StatselError(
-                f"basis must be one of {', '.join(map(repr, BASES))} or a list of functions of x; got {self.basis!r:.60}."
+                f"basis must be one of {', '.join(map(repr, BASES))} or a list of functions of x; got "
+                f"{self.basis!r:.60}."
             )
         listed = candidate_list("dimensions", self.dimensions, lambda value: value)
         object.__setattr__(

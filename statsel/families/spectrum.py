@@ -15,6 +15,11 @@ def fast_length(least: float) -> int:
     return next(length for length in (5 * power // 8, 3 * power // 4, power) if length >= max(least, 16))
 
 
+def covered_length(cells: Cells, reach: float) -> float:
+    """Return about how much of the line lies within `reach` of the cells."""
+    return 2 * reach + float(np.minimum(cells.points[1:] - cells.points[:-1], 2 * reach).sum())
+
+
 @dataclass(frozen=True, eq=False)
 class Spectrum:
     """`intervals` steps of `step` from zero, along a line from which the middles of wide gaps were cut.
@@ -107,10 +112,10 @@ class Spectrum:
         cycles = np.arange(self.circle // 2 + 1) / self.circle
         total = square[cells.within(*self.window)].sum()
         if not self.mirrored:
-            return total * cells.binned_noise(cycles)
+            return np.asarray(total * cells.binned_noise(cycles))
         doubled = np.zeros(len(cycles))  # cos² is (1 + cos at twice the frequency)/2
         doubled[: self.intervals // 2 + 1] = self.coefficients(self.binned(cells, square[None]))[0, ::2]
-        return (total * cells.binned_noise(cycles) + doubled) / 2
+        return np.asarray((total * cells.binned_noise(cycles) + doubled) / 2)
 
     def synthesis(self, coefficients: Array) -> Floats:
         """Return the density at the nodes, both ends included."""

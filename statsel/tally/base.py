@@ -1,11 +1,12 @@
 """What every tally has: the weight in each cell, and how noisy that weight is."""
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Array, Floats, Ints
 from statsel.data.sample import Chunk
 
 
@@ -45,6 +46,18 @@ class Tally:
         """The number of equal observations that would give each cell's sums. Folds are drawn from these."""
         ratio = np.divide(self.weight**2, self.square, out=np.ones_like(self.weight), where=self.square > 0)
         return np.maximum(np.rint(ratio), 1).astype(np.intp)
+
+    @property
+    def pattern(self) -> Array:
+        """Whole numbers that differ from sample to sample, but not with row order or the data's units."""
+        return self.units
+
+    def generator(self, seed: int) -> np.random.Generator:
+        """Return the generator for this tally's folds.
+
+        Cells are sorted, so the seed alone would hold out the same ranks of every sample, which is not a random split.
+        """
+        return np.random.default_rng([seed, zlib.crc32(self.pattern.astype("<i8").tobytes())])
 
     def locate(self, chunk: Chunk) -> tuple[Chunk, Ints]:
         """Return the rows of a chunk that this tally counts, and the cell of each."""

@@ -102,7 +102,7 @@ class Cells:
         targets = levels * running[-1]
         cell = np.minimum(running.searchsorted(targets * (1 - 1e-9)), len(self) - 1)  # rounding must not break ties
         if self.exact:
-            return self.points[cell]
+            return np.asarray(self.points[cell])
         before = np.where(cell > 0, running[cell - 1], 0)
         share = (targets - before) / np.maximum(running[cell] - before, 1e-300)
-        return self.left[cell] + np.clip(share, 0, 1) * (self.right[cell] - self.left[cell])
+        return np.asarray(self.left[cell] + np.clip(share, 0, 1) * (self.right[cell] - self.left[cell]))

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Array, Floats, Ints
 from statsel.data.sample import Chunk
 from statsel.data.scale import Scale
 from statsel.results.storable import storable
@@ -94,17 +95,10 @@ class LineTally(Tally):
         running = np.concatenate([[0], self.units.cumsum()]).astype(float)
         bounds = [0, *separations(self.cells, running, 0, len(self.cells)), len(self.cells)]
         sizes = np.diff(running[bounds])
-        tight = [self._is_tight(a, b) for a, b in zip(bounds, bounds[1:], strict=False)] if len(sizes) > 1 else [True]
-        return [
-            Cluster(
-                slice(a, b),
-                bool(size < sizes.max() and (size < CLUSTER_SIZE or (size < 0.05 * running[-1] and not t))),
-            )
-            for a, b, size, t in zip(bounds, bounds[1:], sizes, tight, strict=False)
-        ]
-
-    def _is_tight(self, start: int, stop: int) -> bool:
-        return bool(self.cells.right[stop - 1] - self.cells.left[start] < 100 * self.spread)
+        widths = self.cells.right[np.array(bounds[1:]) - 1] - self.cells.left[bounds[:-1]]
+        scattered = (sizes < 0.05 * running[-1]) & (widths > 100 * widths[sizes.argmax()])
+        far = (sizes < sizes.max()) & ((sizes < CLUSTER_SIZE) | scattered)
+        return [Cluster(slice(*ends), bool(apart)) for ends, apart in zip(pairwise(bounds), far, strict=True)]
 
     @cached_property
     def bulk(self) -> slice:
@@ -153,6 +147,13 @@ class LineTally(Tally):
                 ends[0] = max(ends[0], 0)
         low, high = np.where(np.isfinite(self.axis.support), self.axis.support, ends)
         return float(low), float(high)
+
+    @property
+    def pattern(self) -> Array:
+        if self.grain:
+            return self.units
+        gaps = np.diff(self.cells.points[:33])
+        return np.append(self.units, gaps[1:] > 1.01 * gaps[:-1])
 
     def locate(self, chunk: Chunk) -> tuple[Chunk, Ints]:
         chunk = screen(chunk)[0]

@@ -42,6 +42,7 @@ def describe_shape(tally: LineTally) -> list[str]:
         ]
         notes.append(f"The data form {len(near)} well separated clusters: {_listing(spans, len(near))}.")
     ends_of_bulk = cells.points[[tally.bulk.start, tally.bulk.stop - 1]]
+    ends_of_bulk[np.abs(ends_of_bulk) < 2e-3 * tally.spread] = 0
     for side, dense, end, bound in zip(("lower", "upper"), tally.edges, ends_of_bulk, axis.support, strict=True):
         if dense and np.isinf(bound):
             notes.append(

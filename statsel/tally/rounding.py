@@ -6,6 +6,7 @@ import numpy as np
 
 from statsel.arrays import Floats
 from statsel.results.storable import storable
+from statsel.tally.rows import LARGEST
 
 TOLERANCE = 0.1  # in units: whole seconds printed to 0.001 minute are off by up to 0.06
 ON_LATTICE = 0.9  # the share of values that must lie within the tolerance
@@ -36,16 +37,28 @@ class Lattice:
 def find_lattice(values: Floats, counts: Floats) -> Lattice | None:
     """Return the coarsest lattice that nearly all the sorted distinct `values` lie close to."""
     gaps = np.sort(np.diff(values))
-    gaps = gaps[gaps > 16 * np.spacing(abs(values[len(values) // 2]))]  # 0.1 + 0.2 and 0.3 are one value
+    noise = max(16 * np.spacing(abs(values[len(values) // 2])), 1e-14 * gaps[len(gaps) // 2], 1 / LARGEST)
+    gaps = gaps[gaps > noise]  # 0.1 + 0.2 and 0.3 are one value
     gaps = gaps[: max(FEW_GAPS, 3 * len(gaps) // 4)]
     if not len(gaps):
         return None
     tolerance = TOLERANCE if len(gaps) >= FEW_GAPS else 1e-3
-    guesses = [*gaps[[len(gaps) // 2, len(gaps) // 5, len(gaps) // 20]], gaps[0], gaps[0] / 2, gaps[0] / 3]
+    guesses = [*gaps[[len(gaps) // 2, len(gaps) // 5, len(gaps) // 20]], gaps[0], _common_divisor(gaps)]
     for guess in dict.fromkeys(guesses):
         if (unit := _fit_unit(gaps, guess, tolerance)) and (lattice := _anchor(values, counts, unit)):
             return lattice
     return None
+
+
+def _common_divisor(gaps: Floats) -> float:
+    """Run Euclid's algorithm on sorted gaps, for a lattice so sparsely filled that no two values are neighbours."""
+    unit, shortest = float(gaps[0]), gaps[: len(gaps) // 2 + 1]
+    while unit > 1e-3 * gaps[0]:
+        rests = np.abs(shortest - np.rint(shortest / unit) * unit)
+        if not (rests := rests[rests > 1e-3 * unit]).size:
+            return unit
+        unit = float(rests.min())
+    return float(gaps[0])
 
 
 def _fit_unit(gaps: Floats, unit: float, tolerance: float) -> float | None:
@@ -75,8 +88,8 @@ def _anchor(values: Floats, counts: Floats, unit: float) -> Lattice | None:
     return Lattice(origin, unit) if np.mean(misfit < 1.5 * TOLERANCE) >= ON_LATTICE else None
 
 
-def local_units(values: Floats, counts: Floats) -> Floats | None:
-    """Return each value's recording unit, if the unit varies along the line.
+def local_units(values: Floats, counts: Floats, finest: float) -> Floats | None:
+    """Return each value's recording unit, if it varies along the line and is often above the `finest`.
 
     Significant digits and logarithms of rounded values leave tied values at locally even gaps, where a continuous
     sample has uneven ones.
@@ -88,6 +101,7 @@ def local_units(values: Floats, counts: Floats) -> Floats | None:
     window = np.ones(5)
     even = np.convolve((longer < 1.75 * shorter) & (counts[1:-1] > 1), window)[2:-2] >= 3
     even &= longer < 1.75 * shorter
-    if counts[1:-1][even].sum() < 0.6 * counts[1:-1].sum():
+    inner = counts[1:-1]
+    if inner @ even < 0.6 * inner.sum() or inner @ (even & (shorter > 1.5 * finest)) < 0.1 * inner.sum():
         return None
     return np.interp(values, values[1:-1][even], longer[even])

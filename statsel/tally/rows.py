@@ -45,14 +45,16 @@ class Census:
         if self.rows < 2:
             raise TooLittleData(
                 f"{listed} has {self.rows} usable row{'s' * (self.rows != 1)}"
-                f"{f' ({self.missing:,} are missing)' * bool(self.missing)}; a density needs at least 2. Supply more data."
+                f"{f' ({self.missing:,} are missing)' * bool(self.missing)}; a density needs at least 2. "
+                "Supply more data."
             )
         for name, low, high in zip(names, self.low, self.high, strict=True):
             if np.isinf(low) or np.isinf(high):
                 raise StatselError(f"{name!r} holds inf or -inf. Remove those rows, or mark them as missing with NaN.")
             if not 1 / LARGEST < high - low < LARGEST and low != high:
                 raise StatselError(
-                    f"{name!r} runs from {low:g} to {high:g}, a range that floats cannot square. Rescale it, or remove the stray values."
+                    f"{name!r} runs from {low:g} to {high:g}, a range that floats cannot square. "
+                    "Rescale it, or remove the stray values."
                 )
             if high - low <= 4 * np.spacing(max(-low, high)):
                 raise TooLittleData(f"{name!r} is constant, so it has no density. Report its one value instead.")

@@ -4,8 +4,10 @@ import numpy as np
 
 from statsel.arrays import Floats
 from statsel.tally.cells import Cells
+from statsel.tally.rows import LARGEST
 
-FAR_GAP = 5  # a gap this many times the span of the data before it sets far values apart
+FINEST_RATIO = 1e-30  # of the densest stretch's scale to the bulk's; it keeps heights and slopes finite
+FAR_GAP = 3  # a gap this many times the span of the data before it sets far values apart
 CLUSTER_GAP = 2  # a gap this many times the narrower side's span separates two clusters
 CLUSTER_SIZE = 10  # the observations that a cluster needs to be fitted on its own
 EDGE_POWER = 1.3  # the mass within t of an end grows as t^power: 1 at a jump, 2 where the density rises linearly
@@ -20,7 +22,8 @@ def finest_scale(cells: Cells, running: Floats, size: float) -> tuple[float, flo
     if not widths.any():  # one value has nearly all the weight
         return float(quantiles[2]), float(cells.right[-1] - cells.left[0]) / 4
     densest = int(np.where(widths > 0, widths, np.inf).argmin())
-    return float(quantiles[densest + 2]), float(widths[densest] * steps / 4 / np.sqrt(2 * np.pi))
+    least = max(FINEST_RATIO * (quantiles[-2] - quantiles[1]), 1 / LARGEST)
+    return float(quantiles[densest + 2]), float(max(widths[densest] * steps / 4 / np.sqrt(2 * np.pi), least))
 
 
 def separations(cells: Cells, running: Floats, start: int, stop: int, depth: int = 4) -> list[int]:
@@ -64,7 +67,7 @@ def edge_powers(cells: Cells, running: Floats, size: float) -> tuple[float, floa
     levels = (np.arange(1, steps + 1) * outermost / steps + 0.5 * cells.exact) / size
     quantiles = cells.quantiles(running, np.concatenate([levels, 1 - levels])).reshape(2, steps)
     distances = np.abs(quantiles - [[cells.left[0]], [cells.right[-1]]]) + 1e-300
-    mean_log = np.log(distances[:, -1:] / distances[:, :-1]).mean(axis=1)
+    mean_log = np.log(distances[:, -1]) - np.log(distances[:, :-1]).mean(axis=1)
     expected = np.log(steps / np.arange(1, steps)).mean() if outermost > 4 * steps or not cells.exact else 1.0
     low, high = expected / np.maximum(mean_log, 1e-3)
     return float(low), float(high)

@@ -40,6 +40,12 @@ class Values:
         counts: Floats = self.sums[0]
         return counts
 
+    @property
+    def spread(self) -> float:
+        """A standard deviation that far values do not move."""
+        low, high = self.values[self.counts.cumsum().searchsorted(self.counts.sum() * np.array([0.1, 0.9]))]
+        return float((high - low) or np.ptp(self.values)) / 2.563
+
     def merged(self, keys: Array) -> "Values":
         """Add up each run of equal `keys`, under the first of its values."""
         starts = run_starts(keys)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from statsel.density.line.result import DensityResult
 
 POINTS = 600
-MARKED_ATOMS = 12
+MARKED_ATOMS = 6
 
 
 def view(distribution: Distribution) -> tuple[float, float]:
@@ -97,7 +97,9 @@ def plot_density(result: "DensityResult", ax: "Axes | None") -> "Axes":
                 size="small",
             )
     ax.set_xlim(*positions(scale, np.array([low, high])))
-    ax.set_ylim(bottom=0)
+    typical = float(np.quantile(distribution.pdf(distribution.curve.ppf(np.linspace(0.01, 0.99, 99))), 0.8))
+    peak, bar = float(density.max()), float(heights.max())
+    ax.set_ylim(0, 1.1 * max(min(peak, 4 * max(bar, typical)), bar))  # a pole is cut off
     if scale.kind == "date":
         date_ticks(ax)
     hidden = float(distribution.cdf(np.array(low)) + 1 - distribution.cdf(np.array(high))) * (not distribution.period)

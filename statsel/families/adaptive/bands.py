@@ -39,6 +39,7 @@ class Bank(NamedTuple):
 
     bandwidths: Floats
     gaussians: Floats
+    squared_error: Floats  # of each Gaussian smooth, per unit of power and up to a constant
     bands: Floats
     windows: Floats
     gains: Floats  # the variance of a band, per unit of variance in the counts
@@ -53,31 +54,24 @@ def bank(bins: int, circular: bool) -> Bank:
     smooths = fourth_order_transform(scaled)
     smooths[0] = 1
     bands = smooths - np.vstack([smooths[1:], 0 * smooths[0]])
+    gaussians, windows = gaussian_transform(scaled), gaussian_transform(WINDOW * scaled)
     return Bank(
-        bandwidths,
-        gaussian_transform(scaled),
-        bands,
-        gaussian_transform(WINDOW * scaled),
-        (bands**2).mean(axis=1),
-        bands.mean(axis=1),
+        bandwidths, gaussians, gaussians * (gaussians - 2), bands, windows, (bands**2).mean(axis=1), bands.mean(axis=1)
     )
 
 
-def plain_smooth(counts: Floats, sizes: Floats, circular: bool) -> tuple[Floats, float, float]:
-    """Return a Gaussian smooth of the counts, its bandwidth, and the weight that it gives a bin's own count.
+def plain_smooth(counts: Floats, circular: bool) -> tuple[Floats, float]:
+    """Return a Gaussian smooth of the counts, and the weight that it gives a bin's own count.
 
     Bandwidths are averaged by their penalised risk, which is steadier than picking one.
     """
-    filters = bank(len(counts), circular)
-    coefficients = _transform(np.array([counts, sizes]), circular)
-    power = np.abs(coefficients[0]) ** 2 / (counts.sum() * (1 if circular else 2))
-    risks = (filters.gaussians * (filters.gaussians - 2)) @ power + 2 * KERNEL_FACTOR * filters.gaussians.sum(axis=1)
-    weights = np.exp((risks.min() - risks) / (1 if circular else 2))
-    weights /= weights.sum()
-    multiplier = weights @ filters.gaussians
-    smoothed, smoothed_sizes = _inverse(coefficients * multiplier, len(counts), circular)
-    evened = smoothed * sizes / smoothed_sizes if np.abs(np.diff(np.log(sizes))).max(initial=0) > 0.2 else smoothed
-    return np.maximum(evened, 0), float(np.exp(weights @ np.log(filters.bandwidths))), float(multiplier.mean())
+    filters, copies = bank(len(counts), circular), 1 if circular else 2
+    coefficients = _transform(counts, circular)
+    power = np.abs(coefficients) ** 2 / (counts.sum() * copies)
+    risks = filters.squared_error @ power + 2 * KERNEL_FACTOR * filters.gaussians.sum(axis=1)
+    weights = np.exp((risks.min() - risks) / copies)
+    multiplier = weights @ filters.gaussians / weights.sum()
+    return np.maximum(_inverse(coefficients * multiplier, len(counts), circular), 0), float(multiplier.mean())
 
 
 def detail(counts: Floats, starts: Floats, circular: bool) -> tuple[Floats, Floats]:

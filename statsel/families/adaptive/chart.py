@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Bools, Floats
 from statsel.families.adaptive.bands import smooth
 from statsel.tally.cells import Cells
 from statsel.tally.line import LineTally
@@ -70,17 +70,18 @@ class Chart:
         spacings = np.abs(marks[:2] - reach) / outermost
         bins = refinement * (256 if size < 2_000 else 512 if size < 8_000 else 1024)
         if tally.axis.period:
-            closed, edges = (True, True), (np.linspace(*tally.span, bins + 1) - centre) / scale
+            closed = True, True
+            edges: Floats = (np.linspace(*tally.span, bins + 1) - centre) / scale
         else:
             powers = tally.end_powers if run == tally.bulk else edge_powers(cells, running, size)
             dense = np.less(powers, CLOSED_POWER) & (size >= 30)
             bounds = (np.array(tally.axis.support) - centre) / scale
             closed, edges = _edges(reach, spacings * (tally.lattice is None), dense, bounds, size, bins)
-        coarse = False
-        if tally.grain > 0 and (tally.lattice or not tally.binned):
-            places = _unsplit(centre + scale * edges, cells, tally)
-            if coarse := len(places) <= bins:
-                edges = (places - centre) / scale
+        places = (
+            _unsplit(centre + scale * edges, tally) if tally.lattice or (tally.grain and not tally.binned) else None
+        )
+        if coarse := places is not None:
+            edges = (places - centre) / scale
         exposure = np.full(len(edges) - 1, size / running[-1])
         chart = cls(
             run,
@@ -133,12 +134,12 @@ class Chart:
 
 
 def _edges(
-    reach: Floats, spacings: Floats, dense: Floats, bounds: Floats, size: float, bins: int
+    reach: Floats, spacings: Floats, dense: Bools, bounds: Floats, size: float, bins: int
 ) -> tuple[tuple[bool, bool], Floats]:
     outward = np.array([-1.0, 1.0])
     knee = KNEE if reach[1] - reach[0] > EVEN_RANGE else 10 * KNEE
     warped = np.arcsinh(reach / knee)
-    margin = (warped[1] - warped[0]) * MARGIN * (100 / size) ** (0.2 if size > 30 else 0.55)
+    margin = min((warped[1] - warped[0]) * MARGIN * (100 / size) ** (0.2 if size > 30 else 0.55), 5)
     ends = np.where(dense, reach + outward * spacings, knee * np.sinh(warped + outward * margin))
     bounded = outward * (bounds - ends) <= dense * NEAR_BOUND * spacings
     ends = np.where(bounded, bounds, ends)
@@ -149,15 +150,15 @@ def _edges(
     return (bool(closed[0]), bool(closed[1])), edges
 
 
-def _unsplit(places: Floats, cells: Cells, tally: LineTally) -> Floats:
-    """Return bin edges with none inside a recorded value's cell, wherever bins are about as narrow as those."""
-    inner, width = places[1:-1].copy(), (places[2:] - places[:-2]) / 2
-    if tally.lattice:
-        narrow = width < 1.2 * tally.lattice.unit
-        inner[narrow] = tally.lattice.between(inner[narrow])
+def _unsplit(places: Floats, tally: LineTally) -> Floats | None:
+    """Return bin edges with none inside a recorded value's cell, if some bins are narrower than those cells."""
+    cells, inner, width = tally.cells, places[1:-1], (places[2:] - places[:-2]) / 2
     cell = np.minimum(cells.right.searchsorted(inner), len(cells) - 1)
     left, right = cells.left[cell], cells.right[cell]
-    splits = (inner > left) & (inner < right) & (width < 1.2 * (right - left))
-    inner = np.sort(np.where(splits, np.where(inner - left < right - inner, left, right), inner))
+    splits = (inner > left) & (inner < right) & (not tally.binned)
+    if not (splits & (width < right - left)).any() and not (tally.lattice and width.min() < tally.lattice.unit):
+        return None
+    moved = np.where(inner - left < right - inner, left, right)
+    inner = np.sort(np.where(splits, moved, tally.lattice.between(inner) if tally.lattice else inner))
     apart = np.diff(inner, prepend=places[0]) > 0.3 * width
     return np.concatenate([places[:1], inner[apart & (inner < places[-1] - 0.3 * width[-1])], places[-1:]])

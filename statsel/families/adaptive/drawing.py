@@ -39,13 +39,13 @@ def _refined(chart: Chart, heights: Floats) -> tuple[Floats, Floats]:
     It is a quadratic B-spline in the square root, which keeps it positive. The control points are corrected for
     that spline's own smoothing, and for a bin's height being a mean over the bin.
     """
-    mode = "wrap" if chart.circular else "edge"
+    bins = np.arange(-1, len(heights) + 1)
+    neighbours = bins % len(heights) if chart.circular else bins.clip(0, len(heights) - 1)
     controls = roots = np.sqrt(heights)
     for _ in range(3):
-        controls = np.maximum(
-            controls + roots - np.convolve(np.pad(controls, 1, mode), [1 / 6, 2 / 3, 1 / 6], "valid"), roots / 4
-        )  # type: ignore[call-overload]
-    padded, t = np.pad(controls, 1, mode), (np.arange(PER_COARSE_BIN) + 0.5) / PER_COARSE_BIN  # type: ignore[call-overload]
+        averaged = np.convolve(controls[neighbours], [1 / 6, 2 / 3, 1 / 6], "valid")
+        controls = np.maximum(controls + roots - averaged, roots / 4)
+    padded, t = controls[neighbours], (np.arange(PER_COARSE_BIN) + 0.5) / PER_COARSE_BIN
     values = (
         np.outer(padded[:-2], (1 - t) ** 2 / 2)
         + np.outer(controls, 0.5 + t * (1 - t))

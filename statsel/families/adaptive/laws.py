@@ -15,6 +15,7 @@ from statsel.families.adaptive.starts import Starts
 
 STATISTICS = 3  # at most, beside the constant
 STEPS = 6
+FEWEST = 12  # observations that can tell any other law from the normal
 ORIGINS = (1.5, 5.0, 15.0, 50.0)  # where a skewed law may start, in spacings beyond the last value
 TAIL_SCALES = (0.7, 1.4, 2.8)  # of the heavy-tailed laws, in standard deviations
 BLUNTNESS = (0.05, 0.5)  # of the peak of a hyperbolic law; 0 would be Laplace's
@@ -52,10 +53,12 @@ def _on_line(chart: Chart) -> Iterator[_Law]:
     if any(chart.closed):
         yield _Law("an exponential density", [z])
     yield _Law("a normal density", [z, z * z])
+    if chart.size < FEWEST:
+        return
     short = int(chart.quartiles[1] > chart.reach.mean())  # the side with the shorter tail
     near, far = (
         [_logs(chart, side, spacings) for spacings in (0.0,) * chart.closed[side] + origins]
-        for side, origins in ((short, ORIGINS), (1 - short, ORIGINS[::2]))
+        for side, origins in ((short, ORIGINS[chart.size < 30 :]), (1 - short, ORIGINS[::2]))
     )
     for log, inside in near:
         yield _Law("a lognormal density", [log, log * log], HANDICAP["skewed"], inside)

@@ -36,6 +36,8 @@ def _coordinates(chart: Chart) -> tuple[Floats, list[str]]:
     """Return the bins' edges as they are and, for skewed or heavy-tailed data, on a scale that draws in the tails."""
     median = chart.quartiles[1]
     below, above = np.maximum(np.abs(chart.reach - median), 1e-3)
+    if chart.circular:
+        return chart.edges[None], [""]
     if above > 3 * below:
         warped = np.arcsinh((chart.edges - chart.reach[0]) / (0.3 * below) + 0.5)
     elif below > 3 * above:
@@ -58,6 +60,7 @@ class Mixtures:
     prior_spread: Floats
     least_log_spread: Floats
     truncated: bool
+    period: float | None
 
     @classmethod
     def on(cls, chart: Chart) -> "Mixtures":
@@ -72,30 +75,26 @@ class Mixtures:
             if chart.coarse
             else 0.6 * widths.min(axis=1, keepdims=True)
         )
-        return cls(
-            scales,
-            edges,
-            (edges[:, 1:] + edges[:, :-1]) / 2,
-            sizes,
-            prior_spread,
-            least,
-            any(chart.closed) or bool(np.ptp(chart.exposure)),
-        )
+        truncated = any(chart.closed) or bool(np.ptp(chart.exposure))
+        period = float(chart.edges[-1] - chart.edges[0]) if chart.circular else None
+        return cls(scales, edges, (edges[:, 1:] + edges[:, :-1]) / 2, sizes, prior_spread, least, truncated, period)
+
+    def _around(self, offsets: Floats) -> Floats:
+        """Return differences between positions, taken the short way round a circle."""
+        return offsets if self.period is None else offsets - self.period * np.rint(offsets / self.period)
+
+    def _single(self, counts: Floats) -> Floats:
+        """Return one component with the mean and variance of the counts."""
+        total = counts.sum()
+        mean = self._around(self.middles) @ counts / total  # position 0 is the densest point
+        variance = self._around(self.middles - mean[:, None]) ** 2 @ counts / total
+        log_spread = np.maximum(0.5 * np.log(variance + 1e-300), self.least_log_spread[:, 0])
+        return np.array([np.full(len(mean), np.log(total)), mean, log_spread]).T[..., None]
 
     def fit(self, counts: Floats, price: float) -> Starts:
         """Return ever larger mixtures, until more components no longer gain `price` in log-likelihood per parameter."""
         total, scales = counts.sum(), np.arange(len(self.scales))
-        mean = self.middles @ counts / total
-        variance = (self.middles - mean[:, None]) ** 2 @ counts / total
-        theta = np.stack(
-            [
-                np.full(len(scales), np.log(total)),
-                mean,
-                np.maximum(0.5 * np.log(variance + 1e-300), self.least_log_spread[:, 0]),
-            ],
-            axis=1,
-        )[..., None]
-        theta, parts, z = self._scored(theta, scales, counts, 3 * self.truncated)
+        theta, parts, z = self._scored(self._single(counts), scales, counts, 3 * self.truncated)
         likelihood = log_likelihood(counts, parts.sum(axis=1))
         found, best, failures = [], -np.inf, 0
         for size in range(1, MOST_COMPONENTS + 1):
@@ -116,7 +115,7 @@ class Mixtures:
         name = f"a mixture of {size} normal densities" if size > 1 else "a normal density"
         leverage = ((3 - 1 / size) / (parts.sum(axis=2)[:, None] + 1e-9) @ parts)[:, 0]
         handicap = WARP_HANDICAP * np.arange(len(parts), dtype=float)
-        handicap[0] += np.inf if size == 1 else 0  # the laws have the plain normal already
+        handicap[0] += np.inf if size == 1 and self.period is None else 0  # the laws have the plain normal already
         return Starts(
             [name + scale for scale in self.scales],
             parts.sum(axis=1),
@@ -135,7 +134,7 @@ class Mixtures:
         damping, floor = DAMPING, STRAYS / len(counts)
         for step in range(steps + 1):
             precision = np.exp(-theta[:, 2])
-            z = (middles - theta[:, 1, :, None]) * precision[..., None]
+            z = self._around(middles - theta[:, 1, :, None]) * precision[..., None]
             squares = np.minimum(z * z, 200)
             np.multiply(
                 np.exp((theta[:, 0] - theta[:, 2] - _LOG_ROOT_TAU)[..., None] - 0.5 * squares), sizes, out=parts

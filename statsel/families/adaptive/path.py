@@ -20,7 +20,7 @@ MOST_REFINEMENTS = 2
 
 
 class AdaptivePath(Path):
-    """The adaptive estimate at a few levels of caution. Each cluster is fitted on its own; far values are not scored."""
+    """The adaptive estimate at a few levels of caution. Clusters are fitted apart, and far values are not scored."""
 
     tally: LineTally
     family = "adaptive"
@@ -40,11 +40,13 @@ class AdaptivePath(Path):
     @cached_property
     def empirical_risk(self) -> Floats:
         parts = zip(self.smoothers, self.fits, self.binned, strict=True)
-        return np.add.reduce([_contrast(smoother.chart, fit.masses, weights) for smoother, fit, weights in parts])
+        return np.asarray(
+            np.add.reduce([_contrast(smoother.chart, fit.masses, weights) for smoother, fit, weights in parts])
+        )
 
     @property
     def own_penalty(self) -> Floats:
-        return np.add.reduce([fit.optimism for fit in self.fits])
+        return np.asarray(np.add.reduce([fit.optimism for fit in self.fits]))
 
     def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
         tested, trained = np.zeros((2, len(held_out), len(self)))

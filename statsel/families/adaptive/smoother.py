@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from statsel.arrays import Floats
-from statsel.families.adaptive.bands import bank, detail, plain_smooth
+from statsel.families.adaptive.bands import bank, detail, plain_smooth, smooth
 from statsel.families.adaptive.chart import Chart
-from statsel.families.adaptive.laws import Laws
+from statsel.families.adaptive.laws import FEWEST, Laws
 from statsel.families.adaptive.mixtures import Mixtures
 from statsel.families.adaptive.starts import Starts, log_likelihood
 
@@ -21,7 +21,8 @@ PRICE = 1.7  # of a parameter, in log-likelihood at n = 100
 PRICE_GROWTH = 0.15  # per unit of log n
 TEMPERATURE = 1.2  # of the average over fits
 PLAIN_SHARE = 0.22  # of the plain smooth in the start at n = 100, falling as n^(-1/4)
-BROAD_THRESHOLD, FINE_THRESHOLD = 2.4, 4.5  # for a band's energy over its noise; it rises by 2 an octave between them
+THRESHOLD = 2.1  # that a broad band's energy must exceed, as a multiple of its noise
+THRESHOLD_GROWTH = 0.8  # per octave, since a finer band has more places at which to pass by chance
 MOST_PARAMETRIC = 10**6  # observations; no formula describes more real data than this, and the bands do the work
 MOST_PARAMETRIC_BINS = 1024  # nor data with detail that needs more bins
 OPTIMISM_FACTOR = 0.9  # the leverages overstate the optimism by about half; this leaves a margin on the safe side
@@ -57,7 +58,7 @@ class Smoother:
 
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
-        self.parametric = chart.size <= MOST_PARAMETRIC and len(chart.widths) <= MOST_PARAMETRIC_BINS
+        self.parametric = chart.size <= MOST_PARAMETRIC and 4 <= len(chart.widths) <= MOST_PARAMETRIC_BINS
 
     @cached_property
     def _laws(self) -> Laws:
@@ -67,11 +68,18 @@ class Smoother:
     def _mixtures(self) -> Mixtures:
         return Mixtures.on(self.chart)
 
+    @cached_property
+    def _jaggedness(self) -> Floats | float:
+        """Each bin's size against those around it, where rounding makes the bins uneven."""
+        chart = self.chart
+        return chart.sizes / smooth(chart.sizes, len(chart.sizes) / 16, chart.circular) if chart.coarse else 1.0
+
     def fit(self, weights: Floats, cautions: Floats) -> Smoothed:
         """Fit binned weights. A caution multiplies the evidence that a parameter or a detail needs."""
         chart = self.chart
         counts = weights * chart.exposure
-        plain, bandwidth, own_weight = plain_smooth(counts, chart.sizes, chart.circular)
+        plain, own_weight = plain_smooth(counts / self._jaggedness, chart.circular)
+        plain *= self._jaggedness
         if self.parametric:
             starts, leverage, names = self._starts(counts, plain, own_weight, cautions)
         else:
@@ -80,11 +88,11 @@ class Smoother:
                 starts = plain[None]
         filters = bank(len(counts), chart.circular)
         bands, noise_ratio = detail(counts, starts, chart.circular)
-        thresholds = np.minimum(
-            BROAD_THRESHOLD + 2 * np.maximum(np.log2(bandwidth / filters.bandwidths), 0), FINE_THRESHOLD
-        )
+        thresholds = THRESHOLD + THRESHOLD_GROWTH * np.maximum(np.log2(len(counts) / 25 / filters.bandwidths), 0)
         kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
         correction = (kept * bands).sum(axis=1)
+        if chart.coarse:
+            correction *= chart.sizes / smooth(chart.sizes, 1.5, chart.circular)
         masses = np.maximum(starts + correction, 0) / chart.exposure
         masses *= weights.sum() / masses.sum(axis=1, keepdims=True)
         leverage = leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE)
@@ -98,7 +106,9 @@ class Smoother:
     ) -> tuple[Floats, Floats, list[str]]:
         n = float(counts.sum())
         price = PRICE + PRICE_GROWTH * np.log(max(n / 100, 1))
-        fits = Starts.joined([self._laws.fit(counts, plain), self._mixtures.fit(counts, price)])
+        fits = self._laws.fit(counts, plain)
+        if self.chart.size >= FEWEST:
+            fits = Starts.joined([fits, self._mixtures.fit(counts, price)])
         cost = price * fits.parameters * n / np.maximum(n - fits.parameters - 1, 0.1) + fits.handicap
         scores = log_likelihood(counts, fits.means) - np.outer(cautions, cost)
         votes = np.exp((scores - scores.max(axis=1, keepdims=True)) / TEMPERATURE)
