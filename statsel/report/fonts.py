@@ -3,6 +3,8 @@
 import unicodedata
 import warnings
 from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +29,8 @@ def coverage(text: str) -> Coverage:
     """Return the fonts that draw `text`."""
     visible = {char for char in set(text) if not char.isascii() and unicodedata.category(char) not in ("Cf", "Zs")}
     missing, fonts = visible - _drawn(FOLDER / "DejaVuSans.ttf", visible), {}
+    if missing:
+        _list_new_fonts()
     for entry in sorted(font_manager.fontManager.ttflist, key=lambda entry: (entry.name, entry.fname)):
         regular = entry.style == "normal" and entry.weight in (400, "normal")
         if regular and not entry.name.startswith(_PLACEHOLDERS) and (drawn := _drawn(Path(entry.fname), missing)):
@@ -41,6 +45,15 @@ def warn_of(missing: Collection[str], remedy: str) -> None:
         named = ", ".join(f"{char!r} (U+{ord(char):04X})" for char in sorted(missing)[:NAMED_CHARACTERS])
         more = f" and {len(missing) - NAMED_CHARACTERS:,} more" * (len(missing) > NAMED_CHARACTERS)
         warnings.warn(f"The report has no glyph for {named}{more}. {remedy}", StatselWarning, stacklevel=4)
+
+
+@cache
+def _list_new_fonts() -> None:
+    """Tell Matplotlib of fonts that were installed after it made its list, which it never renews."""
+    listed = {entry.fname for entry in font_manager.fontManager.ttflist}
+    for file in sorted(set(font_manager.findSystemFonts()) - listed):
+        with suppress(OSError, RuntimeError):  # a font of bitmaps, or a damaged one
+            font_manager.fontManager.addfont(file)
 
 
 def _drawn(file: Path, characters: set[str]) -> set[str]:
