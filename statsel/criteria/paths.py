@@ -56,6 +56,11 @@ class Path(ABC):
     def describe(self, index: int) -> str:
         """Return one candidate in plain words, such as "a histogram with 8 equal cells"."""
 
+    @property
+    def searched_variance(self) -> Floats | None:
+        """If candidates win a search under a growing penalty, the shape of that penalty, for the slope heuristic."""
+        return None
+
     def stretch(self, index: int) -> int:
         """Return 1 or -1 if this winner calls for finer or coarser candidates that the family can supply."""
         return 0
@@ -118,6 +123,13 @@ class LinearPath(Path):
         return (a_train / train_share - 2 * k_across / test_share) / train_share, (
             a_train - 2 * k_train
         ) / train_share**2
+
+
+def training_part(tally: Tally, held_out: Floats) -> tuple[Floats, Floats]:
+    """Return the `weight` and the `square` of what is not held out, as if it were all the data."""
+    kept = 1 - held_out / tally.weight
+    kept *= (kept > 1e-9) / (1 - held_out.sum())
+    return tally.weight * kept, tally.square * kept / (1 - held_out.sum())
 
 
 def ends_note(what: str, values: Array, index: int, *, given: bool, least: float = -np.inf) -> list[str]:

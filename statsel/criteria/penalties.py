@@ -42,6 +42,19 @@ def slope_penalty(risk: Floats, k_diagonal: Floats, a_diagonal: Floats) -> tuple
     return found * optimal**2 / minimal, note
 
 
+def search_slope_penalty(risk: Floats, variance: Floats) -> tuple[Floats, str]:
+    """Return twice the minimal penalty of a search, and a note on it.
+
+    A search gives up its overfitting in several steps rather than in one jump, so the minimal constant is taken as
+    the one by which the variance has fallen halfway, on a logarithmic scale, to that of the simplest winner.
+    """
+    factors, winners = winners_by_factor(risk, variance)
+    if len(winners) == 1:
+        return 2 * variance, "The selected complexity shows no jump, so the slope heuristic used the constant 2."
+    minimal = float(factors[(variance[winners] <= np.sqrt(variance[winners[0]] * variance[winners[-1]])).argmax()])
+    return 2 * minimal * variance, f"The complexity jumps at the constant {minimal:.3g}, so twice that was used."
+
+
 def overfitting_criteria(paths: Sequence[LinearPath], factor: float) -> list[Floats]:
     """Return each path's distance to the most complex candidate of all, plus its penalty."""
     overfit = max(paths, key=lambda path: path.diagonal[1].max())

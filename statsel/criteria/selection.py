@@ -10,7 +10,7 @@ import pandas as pd
 from statsel import limits
 from statsel.arrays import Array, Floats
 from statsel.criteria.paths import LinearPath, Path
-from statsel.criteria.penalties import overfitting_criteria, slope_penalty
+from statsel.criteria.penalties import overfitting_criteria, search_slope_penalty, slope_penalty
 from statsel.criteria.resampling import Splits, leave_p_out, split_criteria
 from statsel.criteria.scheme import RESAMPLING, Scheme
 from statsel.errors import StatselError
@@ -125,6 +125,9 @@ def _penalised(paths: Sequence[Path], scheme: Scheme) -> tuple[list[Floats], lis
     risk = np.concatenate([path.empirical_risk for path in paths])
     if scheme.penalty is not None:
         penalty = _users_penalty(scheme.penalty, _table(paths))
+    elif scheme.method == "slope" and (variances := _searched_variances(paths)) is not None:
+        penalty, note = search_slope_penalty(risk, variances)
+        notes.append(note)
     else:
         k_diagonal, a_diagonal = np.concatenate([path.diagonal for path in _linear(paths, scheme)], axis=1)
         penalty = 2 * k_diagonal
@@ -132,6 +135,14 @@ def _penalised(paths: Sequence[Path], scheme: Scheme) -> tuple[list[Floats], lis
             penalty, note = slope_penalty(risk, k_diagonal, a_diagonal)
             notes.append(note)
     return np.split(risk + scheme.C * penalty, np.cumsum([len(path) for path in paths])[:-1]), notes
+
+
+def _searched_variances(paths: Sequence[Path]) -> Floats | None:
+    """Return all candidates' variances, if some come from a search and all have one."""
+    shapes = [path.diagonal[1] if isinstance(path, LinearPath) else path.searched_variance for path in paths]
+    known = [shape for shape in shapes if shape is not None]
+    searched = not all(isinstance(path, LinearPath) for path in paths)
+    return np.concatenate(known) if searched and len(known) == len(paths) else None
 
 
 def _users_penalty(function: Callable[[pd.DataFrame], Any], table: pd.DataFrame) -> Floats:

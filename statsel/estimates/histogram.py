@@ -22,3 +22,10 @@ class PartitionedCurve(Curve):
         """Return the histogram with these weights in its cells."""
         steps = Curve.steps(edges, np.maximum(weights, 0) / weights.sum() / np.diff(edges))
         return cls(steps.knots, steps.heights, edges, counts)
+
+    def recounted(self, counts: Floats, weights: Floats, *, reweigh: bool) -> "PartitionedCurve":
+        """Return the curve with exact counts. With `reweigh`, a plain histogram takes its heights from `weights` too."""
+        level = np.array_equal(self.heights[::2], self.heights[1::2])
+        if reweigh and level:
+            return self.histogram(self.edges, weights, counts)
+        return PartitionedCurve(self.knots, self.heights, self.edges, counts)

@@ -6,12 +6,14 @@ from typing import Any
 from statsel.errors import StatselError
 from statsel.families.auto import Auto
 from statsel.families.base import Family
+from statsel.families.dyadic import Dyadic
+from statsel.families.irregular import Irregular
 from statsel.families.kernel import Kernel
 from statsel.families.projection import Pinsker, Projection
 from statsel.families.regular import Regular
 from statsel.options import choice
 
-NAMED: dict[str, Callable[[], Family]] = {
+NAMED: dict[str, Callable[[], Family | list[str]]] = {
     "auto": Auto,
     "kernel": Kernel,
     "fourier": lambda: Projection("fourier"),
@@ -20,6 +22,9 @@ NAMED: dict[str, Callable[[], Family]] = {
     "legendre": lambda: Projection("legendre"),
     "pinsker": Pinsker,
     "regular": Regular,
+    "irregular": Irregular,
+    "dyadic": Dyadic,
+    "histogram": lambda: ["regular", "irregular", "dyadic"],
 }
 
 
@@ -30,7 +35,7 @@ def resolve(family: Any) -> tuple[Family, ...]:
     if isinstance(family, Family):
         return (family,)
     if isinstance(family, str):
-        return (NAMED[choice("family", family, NAMED)](),)
+        return resolve(NAMED[choice("family", family, NAMED)]())
     raise StatselError(
         f"family={family!r} cannot be used. Pass a name, an object such as statsel.families.Kernel(), or a list of them."
     )

@@ -11,6 +11,7 @@ from statsel import limits
 from statsel.arrays import Array, Floats
 from statsel.criteria.paths import LinearPath, Path, ends_note
 from statsel.errors import StatselError
+from statsel.estimates.curve import Curve
 from statsel.estimates.histogram import PartitionedCurve
 from statsel.families.base import Family, Request, candidate_list
 from statsel.families.linear import LinePath
@@ -26,6 +27,16 @@ def with_far_cells(edges: Floats, tally: LineTally) -> Floats:
     if low >= edges[0] and high <= edges[-1]:
         return edges
     return np.concatenate([[low] * int(low < edges[0]), edges, [high] * int(high > edges[-1])])
+
+
+def with_far_pieces(curve: Curve, edges: Floats, tally: LineTally) -> PartitionedCurve:
+    """Return a density fitted between `edges`, with a level cell on each side on which far values lie."""
+    outer = with_far_cells(edges, tally)
+    weights, counts = (weights_between(tally.cells, sums, outer) for sums in (tally.weight, tally.count))
+    if len(outer) > len(edges):
+        far = weights * ((outer[:-1] < edges[0]) | (outer[1:] > edges[-1]))
+        curve = Curve.mixture([curve, Curve.steps(outer, far / np.diff(outer))], [1 - far.sum(), 1.0])
+    return PartitionedCurve(curve.knots, curve.heights, outer, counts)
 
 
 def between_values(edges: Floats, tally: LineTally) -> Floats:

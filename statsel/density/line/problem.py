@@ -9,9 +9,11 @@ from statsel.density.line.result import DensityResult
 from statsel.density.problem import Fit, Problem, choose, splitter
 from statsel.density.settings import Settings
 from statsel.estimates.distribution import Distribution
+from statsel.estimates.histogram import PartitionedCurve
 from statsel.results.storable import RAW, present, storable
 from statsel.tally.count import count_line
 from statsel.tally.line import LineTally
+from statsel.tally.recount import recount, splits_cells
 
 
 @storable("line-problem")
@@ -37,6 +39,9 @@ class LineProblem(Problem):
     def solve(self, fit: Fit) -> DensityResult:
         tally = present(self.tally)
         choice = choose(self.settings.families, tally, fit, splitter(fit, tally, self.sample))
+        curve = choice.estimate()
+        if isinstance(curve, PartitionedCurve) and self.sample and splits_cells(tally):
+            curve = curve.recounted(*recount(tally, self.sample, curve.edges), reweigh=tally.binned)
         return DensityResult(
             **fit.record,
             nobs=tally.nobs,
@@ -46,5 +51,5 @@ class LineProblem(Problem):
             requests=choice.requests,
             axis=tally.axis,
             size=tally.size,
-            distribution=Distribution(choice.estimate(), tally.atoms, tally.atom_shares, tally.axis.period),
+            distribution=Distribution(curve, tally.atoms, tally.atom_shares, tally.axis.period),
         )

@@ -1,0 +1,129 @@
+"""The selected joint density."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from statsel.arrays import Floats
+from statsel.criteria.paths import Path
+from statsel.data.frames import Frame, is_frame
+from statsel.density.joint import document
+from statsel.density.joint.distribution import JointDistribution
+from statsel.density.line.result import NoCells
+from statsel.density.result import SelectionResult
+from statsel.errors import StatselError
+from statsel.estimates.joint import draw
+from statsel.report.document import Figure
+from statsel.results.storable import present, storable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+DRAWN_ROWS = 2000
+DRAWS = 20_000  # from which correlations are taken, to about 0.01
+
+
+@storable("joint-result")
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class JointResult(SelectionResult, JointDistribution):
+    """A joint distribution, and the record of how it was chosen."""
+
+    KEPT = (*SelectionResult.KEPT, "curves", "_correlations")
+
+    def predict(self, data: Any) -> pd.Series:
+        """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
+        formula = self.model.formula
+        if is_frame(data):
+            frame = Frame(data)
+            columns = [term.evaluate(frame) for term in formula.left] if formula else self._columns(data)
+            return pd.Series(self._at(columns), frame.index, name="density")
+        if formula and any(term.column is None for term in formula.left):
+            raise StatselError("predict applies the formula, so it needs a frame. For values on its scale, use pdf.")
+        return pd.Series(np.ravel(self.pdf(data)), name="density")
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The cells of a selected partition: their bounds on each variable, rows and mean density."""
+        if (cells := self.density.cells) is None:
+            raise NoCells(f"The estimate is {self.selection.description}, which has no cells. Use family='histogram'.")
+        bounds = {
+            f"{axis.name}_{end}": axis.scale.from_number(corner[position].copy())
+            for position, axis in enumerate(self.axes)
+            for end, corner in (("lower", cells.lower), ("upper", cells.upper))
+        }
+        density = cells.shares / (cells.upper - cells.lower).prod(axis=0)
+        return pd.DataFrame({**bounds, "count": np.rint(cells.counts).astype(int), "density": density})
+
+    @cached_property
+    def _correlations(self) -> Floats:
+        ranks = self.density.rvs(DRAWS, np.random.default_rng(0)).argsort(axis=1).argsort(axis=1)
+        return np.corrcoef(ranks)
+
+    @property
+    def rank_correlations(self) -> pd.DataFrame:
+        """Spearman's correlations under the estimate, to about 0.01."""
+        return pd.DataFrame(self._correlations, self.names, self.names, copy=True)
+
+    def paths(self) -> list[Path]:
+        problem = self.model.problem
+        pairs = zip(problem.families, self.requests, strict=True)
+        return [family.path(present(problem.tally), request) for family, request in pairs]
+
+    def _backdrop(self) -> Floats | None:
+        """Return some of the data to draw, unless they were left out on saving."""
+        if (tally := self.model.problem.tally) is None:
+            return None
+        if tally.nobs <= DRAWN_ROWS:
+            return tally.points  # type: ignore[no-any-return]
+        rng = np.random.default_rng(0)
+        points = tally.points[:, draw(tally.weight, DRAWN_ROWS, rng)]
+        widths = np.array([ruler.widths(values) for ruler, values in zip(tally.rulers, points, strict=True)])
+        return points + widths * rng.uniform(-0.5, 0.5, points.shape)  # type: ignore[no-any-return]
+
+    def plot(self, ax: "Axes | None" = None) -> Any:
+        """Draw the estimate over the data: its cells or its contours, and from three variables on, every pair's."""
+        from statsel.density.joint.plots import plot_joint
+
+        return plot_joint(self, self._backdrop(), ax)
+
+    def plot_contours(self, ax: "Axes | None" = None) -> Any:
+        """Draw as `plot` does, but with contours even for a partition."""
+        from statsel.density.joint.plots import plot_joint
+
+        return plot_joint(self, self._backdrop(), ax, cells=False)
+
+    @classmethod
+    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> Any:
+        from statsel.density.joint.plots import plot_groups
+
+        return plot_groups(results, title, ax)
+
+    @property
+    def subject(self) -> str:
+        return f"Joint density of {document.listing(self.names)}"
+
+    def data_facts(self) -> list[tuple[str, Any]]:
+        return [("Effective size", round(self.size)), ("No. variables", len(self.axes))]
+
+    def findings(self) -> list[str]:
+        return document.findings(self)
+
+    def key_figures(self) -> dict[str, Any]:
+        return {
+            f"median {name}": texts[2] for name, texts in zip(self.names, document.quantile_texts(self), strict=True)
+        }
+
+    def estimate_tables(self) -> list[Any]:
+        return document.tables(self)
+
+    def figures(self) -> list[Figure]:
+        return [document.figure(self)]
+
+    def method_details(self) -> tuple[str, list[str]]:
+        if self.selection.scores[self.selection.owner].family != "mixture":
+            return super().method_details()
+        return "The mixture was fitted by EM, and its size and coordinates were chosen by penalised likelihood.", []

@@ -1,0 +1,115 @@
+"""How finely the dyadic search may cut each axis, and the mesh that this needs."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statsel import limits
+from statsel.arrays import Floats
+from statsel.errors import StatselError
+from statsel.families.mesh import Mesh
+from statsel.families.pieces import Pieces
+from statsel.search.dyadic import rectangles
+from statsel.tally.joint import JointTally
+from statsel.tally.line import LineTally
+from statsel.tally.ruler import Ruler
+
+DEEPEST = 23
+RECTANGLES = 2**24  # times the functions on each; the search then needs under 1 GB
+USUAL_RECTANGLES = {1: 2**16, 2: 2**20}  # that a default depth may need; 2^22 in more dimensions
+# The finest cells across a standard deviation of the densest stretch, over the order of a histogram's best number.
+# The published penalty takes its scale from the highest of them, which must not be mere noise.
+FINENESS = {"local": 2.0, "sup": 0.5}
+MESH_CELLS = 2**20
+SUBDIVISIONS = 4  # the times that a polynomial's finest cell is halved to take its moments
+
+
+class Layout(NamedTuple):
+    """The rectangles to search, and notes on how they were restricted."""
+
+    pieces: Pieces
+    notes: list[str]
+
+
+def per_axis(name: str, value: Any, tally: LineTally | JointTally) -> tuple[Any, ...]:
+    """Return a candidate, which is one value or a tuple, as one value for each variable."""
+    dimensions = tally.dimensions if isinstance(tally, JointTally) else 1
+    if not isinstance(value, tuple):
+        return (value,) * dimensions
+    if len(value) != dimensions:
+        raise StatselError(
+            f"In {name}, the tuple {value} means one value per variable, but there {'is' if dimensions == 1 else 'are'} "
+            f"{dimensions}. Use a list for several candidates."
+        )
+    return value
+
+
+def lay_out(tally: LineTally | JointTally, degrees: tuple[int, ...], depth: Any, form: str) -> Layout:
+    """Return the rectangles down to the given depth, or to one that suits the data."""
+    rulers = tally.rulers if isinstance(tally, JointTally) else (_ruler(tally),)
+    graded, functions = depth is None and len(rulers) > 1, math.prod(degree + 1 for degree in degrees)
+    known = [_known_depth(ruler, graded) for ruler in rulers]
+    notes = []
+    if depth is None:
+        rate = FINENESS[form] * tally.size ** (1 / (2 + len(rulers)))
+        wanted = [
+            max(math.log2(rate * (ruler.graded_length if graded else ruler.length) / ruler.scale / (degree + 1)), 1)
+            for ruler, degree in zip(rulers, degrees, strict=True)
+        ]
+        free = [min(math.ceil(each), most) for each, most in zip(wanted, known, strict=True)]
+        depths = _within(
+            USUAL_RECTANGLES.get(len(rulers), 2**22) * (functions if len(rulers) == 1 else 1), free, wanted, functions
+        )
+        if depths != free:
+            notes.append(f"To bound time and memory, {_halvings(rulers, depths)}. Pass depth= for a finer search.")
+    else:
+        asked = per_axis("depth", depth, tally)
+        depths = [min(each, most) for each, most in zip(asked, known, strict=True)]
+        if tuple(depths) != asked:
+            notes.append(f"At the data's resolution, {_halvings(rulers, depths)}.")
+    limits.enforce(rectangles(depths) * functions, RECTANGLES, "coefficients", "Lower depth or degree.")
+    if graded and (names := [ruler.axis.name for ruler in rulers if ruler.long_tailed]):
+        notes.append(f"Cells are halved on a scale that compresses the long tails of {', '.join(names)}.")
+    fine = _mesh_depths(depths, degrees, known)
+    edges = [_edges(ruler, 2**each, graded) for ruler, each in zip(rulers, fine, strict=True)]
+    return Layout(Pieces(Mesh(tally, edges), depths, degrees), notes)
+
+
+def _ruler(line: LineTally) -> Ruler:
+    return Ruler(line.axis, line.span, line.span, line.lattice, line.grain, *line.densest, line.spread)
+
+
+def _edges(ruler: Ruler, count: int, graded: bool) -> Floats:
+    if graded and ruler.cells:
+        return ruler.grid[:: ruler.cells // count]
+    return ruler.on_grid(ruler.divide(count, graded=graded))
+
+
+def _known_depth(ruler: Ruler, graded: bool) -> int:
+    """Return the depth past which the data say nothing more."""
+    length = ruler.graded_length if graded else ruler.length
+    least = max(ruler.grain, 16 * float(np.spacing(max(map(abs, ruler.span)))))
+    depth = math.log2(max(length / least, 1)) if least > length / 2**DEEPEST else DEEPEST
+    whole = math.ceil(depth - 1e-9) if ruler.lattice else math.floor(depth + 1e-9)
+    return min(whole, ruler.cells.bit_length() - 1) if ruler.cells else whole
+
+
+def _within(budget: int, depths: list[int], wanted: list[float], functions: int) -> list[int]:
+    """Lower the depths, each time that of the axis which can best spare it, until the search is within budget."""
+    depths = list(depths)
+    while rectangles(depths) * functions > budget and any(depths):
+        depths[max(range(len(depths)), key=lambda a: (depths[a] > 1, depths[a] > 0, depths[a] - wanted[a]))] -= 1
+    return depths
+
+
+def _mesh_depths(depths: list[int], degrees: tuple[int, ...], known: list[int]) -> list[int]:
+    """Return the depths of the mesh on which moments are taken."""
+    spare = max(MESH_CELLS.bit_length() - 1 - sum(depths), 0) // max(np.count_nonzero(degrees), 1)
+    extra = int(np.clip(spare, 1, SUBDIVISIONS + 2 * (len(depths) == 1)))
+    return [min(depth + extra * (degree > 0), most) for depth, degree, most in zip(depths, degrees, known, strict=True)]
+
+
+def _halvings(rulers: tuple[Ruler, ...], depths: list[int]) -> str:
+    listed = ", ".join(f"{ruler.axis.name} {depth}" for ruler, depth in zip(rulers, depths, strict=True))
+    return f"the search halved each axis at most so many times: {listed}"

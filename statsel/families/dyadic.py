@@ -1,0 +1,212 @@
+"""Histograms and piecewise polynomials on dyadic rectangles."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.criteria.paths import Path, training_part
+from statsel.estimates.histogram import PartitionedCurve
+from statsel.estimates.joint import Blend, Boxes
+from statsel.families.base import Family, Request, candidate_list
+from statsel.families.depth import DEEPEST, Layout, lay_out, per_axis
+from statsel.families.mesh import with_far_rows
+from statsel.families.partition import with_far_pieces
+from statsel.families.pieces import Pieces
+from statsel.options import choice, integer, number
+from statsel.progress import progress
+from statsel.results.storable import storable
+from statsel.search.dyadic import Leaves, best_partitions
+from statsel.tally.base import Tally
+from statsel.tally.joint import JointTally
+from statsel.tally.line import LineTally
+
+HIGHEST_DEGREE = 6
+BATCH_RECTANGLES = 2**17  # constants are searched together while their costs stay in cache
+# A bare fit's constant is 2 plus this price of the search, shared among a cell's functions; benchmarks/partitions.py
+SEARCH_PRICE = {"local": 3.0, "sup": 0.0}
+OCTAVES = np.arange(-2, 5) / 2  # of the candidate constants, about the bare fit's
+OVERFIT_OCTAVES = np.arange(-16, 9) / 4
+
+
+@storable("dyadic")
+@dataclass(frozen=True, eq=False)
+class Dyadic(Family):
+    """The best of all partitions into dyadic rectangles, found exactly, with a polynomial on each cell.
+
+    There is one candidate for each constant: the partition that minimises the empirical risk plus the constant times
+    the penalty's shape. Resampling repeats that search in every training set.
+
+    Parameters
+    ----------
+    degree
+        The polynomials' degree in each variable; 0 gives a histogram. A list holds candidates, and a tuple one value
+        per variable.
+    depth
+        The most times that an axis is halved. By default it suits the data and their recording unit.
+    form
+        "local" charges each cell its own estimated variance. "sup" is the published penalty, which charges every
+        cell the largest height on the finest grid, over n.
+    constant
+        The factor on the penalty, or a list of candidates. By default a range around one that suits most data.
+
+    Examples
+    --------
+    >>> Dyadic(degree=[0, 1, 2], depth=6)
+    Dyadic(degree=[0, 1, 2], depth=[6], form='local', constant=None)
+    """
+
+    degree: Any = 0
+    depth: Any = None
+    form: Literal["local", "sup"] = "local"
+    constant: Any = None
+
+    def __post_init__(self) -> None:
+        choice("form", self.form, SEARCH_PRICE)
+        checks = {
+            "degree": partial(_whole, "degree", HIGHEST_DEGREE),
+            "depth": partial(_whole, "depth", DEEPEST),
+            "constant": partial(number, "constant", low=0, closed=True),
+        }
+        for name, check in checks.items():
+            object.__setattr__(self, name, candidate_list(name, getattr(self, name), check))
+
+    def path(self, tally: Tally, request: Request) -> Path:
+        return DyadicPath(self, tally if isinstance(tally, JointTally) else self.line(tally), request)
+
+
+def _whole(name: str, most: int, value: Any) -> int | tuple[int, ...]:
+    return (
+        tuple(integer(name, each, 0, most) for each in value)
+        if isinstance(value, tuple)
+        else integer(name, value, 0, most)
+    )
+
+
+class Found(NamedTuple):
+    """The moments of every rectangle, and for each constant the best partition with its risk and penalty's shape."""
+
+    moments: Floats
+    partitions: list[Ints]
+    risk: Floats
+    shape: Floats
+
+
+class Search:
+    """The search on one layout, for each of its constants."""
+
+    def __init__(self, family: Dyadic, layout: Layout, request: Request) -> None:
+        self.layout, self.pieces, self.form = layout, layout.pieces, family.form
+        self.default = 2 + SEARCH_PRICE[self.form] / self.pieces.functions**0.5
+        usual = self.default * 2 ** (OVERFIT_OCTAVES if request.overfit else OCTAVES)
+        self.constants = usual if family.constant is None else np.array(family.constant)
+
+    def run(self, weight: Floats, square: Floats) -> Found:
+        """Search the subsample with these weights, which add to one."""
+        pieces, moments = self.pieces, self.pieces.moments(weight)
+        energy = np.einsum("f...,f...->...", moments, moments)
+        energy *= pieces.inverse_volumes
+        shape = self._shape(pieces, moments[0], square)
+        batch, partitions = max(BATCH_RECTANGLES // energy.size, 1), []
+        starts = range(0, len(self.constants), batch)
+        for start in progress(starts, "Searching", len(starts)):
+            costs = np.multiply.outer(self.constants[start : start + batch], shape)
+            costs -= energy
+            partitions += _split(best_partitions(costs, energy.ndim))
+        # A cell without a width is empty and costs nothing, so no cut that makes one ever gains.
+        return Found(moments, partitions, -_totals(energy, partitions), _totals(shape, partitions))
+
+    def _shape(self, pieces: Pieces, weights: Floats, square: Floats) -> Floats:
+        if self.form == "local":
+            shape = pieces.sums(square * pieces.functions)
+            shape *= pieces.inverse_volumes
+            return shape
+        finest = tuple(slice(nodes // 2, None) for nodes in weights.shape)
+        peak = (weights[finest] * pieces.inverse_volumes[finest]).max()
+        return np.full(weights.shape, peak * pieces.functions * square.sum())
+
+
+def _split(leaves: Leaves) -> list[Ints]:
+    return [leaves.rectangle[leaves.problem == problem] for problem in range(len(leaves.sizes()))]
+
+
+def _totals(values: Floats, partitions: list[Ints]) -> Floats:
+    return np.array([values.take(cells).sum() for cells in partitions])
+
+
+class DyadicPath(Path):
+    """The winners of the dyadic search, for each degree, depth and constant."""
+
+    tally: LineTally | JointTally
+    family = "dyadic"
+
+    def __init__(self, family: Dyadic, tally: LineTally | JointTally, request: Request) -> None:
+        self.tally, self.given = tally, family.constant is not None
+        self.searches = [
+            Search(family, lay_out(tally, per_axis("degree", degree, tally), depth, family.form), request)
+            for degree in family.degree or [0]
+            for depth in family.depth or [None]
+        ]
+        self.found = [search.run(tally.weight, tally.square) for search in self.searches]
+        self.owners = [(s, c) for s, search in enumerate(self.searches) for c in range(len(search.constants))]
+        self.tuning = {
+            "cells": np.array([len(cells) for found in self.found for cells in found.partitions]),
+            "constant": np.concatenate([search.constants for search in self.searches]),
+        }
+        for name, shown in (("degree", family.degree not in ([0], None)), ("depth", len(family.depth or []) > 1)):
+            if shown:
+                self.tuning[name] = np.array(
+                    [max(getattr(self.searches[s].pieces, name + "s")) for s, _ in self.owners]
+                )
+
+    @cached_property
+    def empirical_risk(self) -> Floats:
+        return np.concatenate([found.risk for found in self.found])
+
+    @cached_property
+    def searched_variance(self) -> Floats:
+        return np.concatenate([found.shape for found in self.found])
+
+    @property
+    def own_penalty(self) -> Floats:
+        constants = self.tuning["constant"]
+        wanted = constants if self.given else np.array([self.searches[s].default for s, _ in self.owners])
+        return wanted * self.searched_variance * (1 + 1e-9 * (constants != wanted))  # of equals, the default's wins
+
+    def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
+        tested, trained = np.empty((2, len(held_out), len(self)))
+        for split, test in enumerate(held_out):
+            train, start = training_part(self.tally, test), 0
+            for search in self.searches:
+                found, own = search.run(*train), slice(start, start + len(search.constants))
+                products = np.einsum("f...,f...->...", found.moments, search.pieces.moments(test / test.sum()))
+                trained[split, own] = found.risk
+                tested[split, own] = -found.risk - 2 * _totals(
+                    products * search.pieces.inverse_volumes, found.partitions
+                )
+                start = own.stop
+        return tested, trained
+
+    def estimate(self, index: int) -> PartitionedCurve | Blend:
+        owner, constant = self.owners[index]
+        pieces, found = self.searches[owner].pieces, self.found[owner]
+        cells = found.partitions[constant]
+        lower = pieces.corners(np.unravel_index(cells, found.moments.shape[1:]))[0]
+        nodes = np.unravel_index(cells[np.lexsort(lower[::-1])], found.moments.shape[1:])
+        moments, counts = found.moments[(slice(None), *nodes)], pieces.sums(self.tally.count)[nodes]
+        density, (lower, upper) = pieces.density(nodes, moments), pieces.corners(nodes)
+        if isinstance(self.tally, JointTally):
+            return with_far_rows(self.tally, density, Boxes(lower, upper, counts, moments[0]))
+        return with_far_pieces(density.curve(0), np.append(lower[0], upper[0, -1]), self.tally)
+
+    def describe(self, index: int) -> str:
+        cells, degrees = int(self.tuning["cells"][index]), self.searches[self.owners[index][0]].pieces.degrees
+        which = f"{cells:,} dyadic cell{'s' * (cells > 1)}"
+        if not any(degrees):
+            return f"a histogram with {which}"
+        return f"polynomials of degree {degrees[0] if len(set(degrees)) == 1 else degrees} on {which}"
+
+    def remarks(self, index: int, criterion: Floats) -> list[str]:
+        return list(self.searches[self.owners[index][0]].layout.notes)

@@ -1,0 +1,148 @@
+"""Histograms whose edges may fall anywhere on a fine grid."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.criteria.paths import Path, training_part
+from statsel.estimates.histogram import PartitionedCurve
+from statsel.families.base import Family, Request
+from statsel.families.partition import between_values, weights_between, with_far_cells
+from statsel.results.storable import storable
+from statsel.search.intervals import best_by_size, differences
+from statsel.tally.base import Tally
+from statsel.tally.cells import Cells
+from statsel.tally.line import LineTally
+
+MOST_QUANTILES = 128  # the search takes their number cubed
+GAPS = 6  # whose ends are offered as edges
+GAP_NEIGHBOURS = 10  # on each side, whose spacing a gap is compared with
+# The penalty is (c₁ + c₂ ln(G/D)) times the variance, for D cells among G points; benchmarks/partitions.py
+C1, C2 = 3.0, 1.0
+
+
+@storable("irregular")
+@dataclass(frozen=True, eq=False)
+class Irregular(Family):
+    """The best of all partitions of a fine grid into intervals, for one variable.
+
+    The grid holds quantiles, even points and the ends of wide gaps. For each number of cells, dynamic programming
+    finds the partition of greatest likelihood exactly. The penalty grows with the logarithm of the number of grid
+    points per cell, which pays for the search; resampling repeats the search, grid included, in every training set.
+
+    Examples
+    --------
+    >>> Irregular()
+    Irregular()
+    """
+
+    def path(self, tally: Tally, request: Request) -> Path:
+        return IrregularPath(self.line(tally))
+
+
+class Found(NamedTuple):
+    """The grid, the best partitions of it by size, and for all their cells in turn the two ends on the grid."""
+
+    points: Floats
+    partitions: list[Ints]
+    lower: Ints
+    upper: Ints
+
+    def products(self, first: Floats, second: Floats | None = None) -> Floats:
+        """Return each partition's sum of first·second/width, for sums given below each grid point."""
+        terms = (first[self.upper] - first[self.lower]) / (self.points[self.upper] - self.points[self.lower])
+        if second is not None:
+            terms *= second[self.upper] - second[self.lower]
+        sizes = np.arange(len(self.partitions))
+        return np.add.reduceat(terms, sizes.cumsum())
+
+
+def break_points(tally: LineTally, weight: Floats) -> Floats:
+    """Return the edges to choose from, for the subsample with these weights."""
+    used = tally.bulk.start + (weight[tally.bulk] > 0).nonzero()[0]
+    if len(used) < 2:
+        return np.array(tally.span)
+    cells, running = tally.cells.take(used), weight[used].cumsum()
+    count = int(min(2 * tally.size ** (1 / 3) + 1, MOST_QUANTILES))
+    tails = 0.5 ** np.arange(1, np.log2(max(tally.size / count / 4, 1))) / count
+    inner = cells.quantiles(running, np.concatenate([tails, np.arange(1, count) / count, 1 - tails]))
+    if cells.exact:  # halfway to the next value, so that an edge never hugs an observation
+        inner += (cells.points[np.minimum(cells.points.searchsorted(inner) + 1, len(cells) - 1)] - inner) / 2
+    low, high = tally.span
+    points = np.unique(
+        np.concatenate([inner, np.linspace(low, high, count // 2 + 2), _gap_ends(cells)]).clip(low, high)
+    )
+    return between_values(points, tally)
+
+
+def _gap_ends(cells: Cells) -> Floats:
+    """Return the ends of the gaps that are widest beside their neighbours."""
+    if len(cells) < 4 * GAP_NEIGHBOURS:
+        return np.empty(0)
+    k, left, right = GAP_NEIGHBOURS, cells.left, cells.right
+    stops, starts = right[k : -k - 1], left[k + 1 : -k]
+    before, after = (stops - left[: -2 * k - 1]) / k, (right[2 * k + 1 :] - starts) / k
+    ratio = (starts - stops) / np.minimum(before, after)
+    wide = (ratio > 2 * np.log(len(cells))).nonzero()[0]
+    wide = wide[np.argsort(-ratio[wide], kind="stable")[:GAPS]]
+    room = (starts - stops)[wide] / 3 * cells.exact
+    return np.concatenate([stops[wide] + np.minimum(before[wide], room), starts[wide] - np.minimum(after[wide], room)])
+
+
+class IrregularPath(Path):
+    """The partitions of greatest likelihood with 1, 2, ... cells."""
+
+    tally: LineTally
+    family = "irregular"
+
+    def __init__(self, tally: LineTally) -> None:
+        self.tally = tally
+        self.found, self.below = self._search(tally.weight, int(min(8 + 2 * tally.size ** (1 / 3), 100)))
+        self.tuning = {"cells": np.arange(len(self.found.partitions)) + 1}
+
+    def _below(self, weights: Floats, points: Floats) -> Floats:
+        return np.append(0, weights_between(self.tally.cells, weights, points).cumsum())
+
+    def _search(self, weight: Floats, most: int) -> tuple[Found, Floats]:
+        points = break_points(self.tally, weight)
+        below = self._below(weight, points)
+        shares, widths = np.maximum(differences(below), 1e-300), differences(points)
+        allowed = widths >= max(0.99 * self.tally.grain, np.finfo(float).tiny)
+        allowed[0, -1] = True
+        costs = np.where(allowed, shares * (np.log(np.where(allowed, widths, 1)) - np.log(shares)), np.inf)
+        partitions = best_by_size(costs, most)
+        lower, upper = (np.concatenate([each[ends] for each in partitions]) for ends in (slice(-1), slice(1, None)))
+        return Found(points, partitions, lower, upper), below
+
+    @property
+    def empirical_risk(self) -> Floats:
+        return -self.found.products(self.below, self.below)
+
+    @property
+    def searched_variance(self) -> Floats:
+        return self.found.products(self._below(self.tally.square, self.found.points))
+
+    @property
+    def own_penalty(self) -> Floats:
+        richness = np.log((len(self.found.points) - 1) / self.tuning["cells"])
+        return (C1 + C2 * richness) * self.searched_variance  # type: ignore[no-any-return]
+
+    def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
+        risks = np.empty((2, len(held_out), len(self)))
+        for split, test in enumerate(held_out):
+            found, below = self._search(training_part(self.tally, test)[0], len(self))
+            norm, product = found.products(below, below), found.products(below, self._below(test, found.points))
+            sizes = np.minimum(np.arange(len(self)), len(norm) - 1)  # a smaller grid may have fewer partitions
+            risks[:, split] = (norm - 2 * product / test.sum())[sizes], -norm[sizes]
+        return risks[0], risks[1]
+
+    def estimate(self, index: int) -> PartitionedCurve:
+        tally = self.tally
+        edges = with_far_cells(self.found.points[self.found.partitions[index]], tally)
+        weights, counts = (weights_between(tally.cells, sums, edges) for sums in (tally.weight, tally.count))
+        return PartitionedCurve.histogram(edges, weights, counts)
+
+    def describe(self, index: int) -> str:
+        return f"a histogram with {index + 1} unequal cells" if index else "a histogram with 1 cell"

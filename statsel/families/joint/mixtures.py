@@ -1,0 +1,214 @@
+"""Gaussian mixtures, of the variables themselves or of their normal scores.
+
+Normal scores are taken under each variable's own adaptive estimate, which carries its skew, tails and edges. The
+mixture then has only their dependence to describe.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.criteria.paths import Path, training_part
+from statsel.estimates.curve import Curve
+from statsel.estimates.gaussians import Copula, Gaussians, normal_cdf
+from statsel.estimates.joint import Blend, in_blocks
+from statsel.families.auto import Auto
+from statsel.families.base import Request
+from statsel.families.joint.base import supports
+from statsel.families.joint.em import Cloud, grow, improve, parameters
+from statsel.families.mesh import with_far_rows
+from statsel.tally.joint import JointTally
+from statsel.tally.line import LineTally
+
+CAUTIONS = np.array([0.5, 1.0])  # factors on the price of a parameter in Schwarz's criterion
+SEARCHED = 2**13  # points that stand for the data while components are chosen; all the data then refine them
+REFINING = 2**21  # points times steps
+LEAK = 1e-4  # the mass that a mixture may put outside a declared support
+NORM_DRAWS = 2**14
+
+
+class Margin(NamedTuple):
+    """One variable's density, and its optimism as a share of its mean height and as a number of parameters."""
+
+    curve: Curve
+    optimism: float
+    parameters: float
+
+    @classmethod
+    def of(cls, line: LineTally) -> "Margin":
+        """Fit one variable, leaving a little mass everywhere near the data so that every score is finite."""
+        path = Auto().path(line, Request())
+        index = int((path.empirical_risk + path.own_penalty).argmin())
+        ends = np.array([min(line.span[0], line.cells.left[0]), max(line.span[1], line.cells.right[-1])])
+        floor = 0.5 / (line.size + 1)
+        curve = Curve.mixture([path.estimate(index), Curve.steps(ends, 1 / np.diff(ends))], [1 - floor, floor])
+        heights, optimism = curve.pdf(line.cells.points), max(float(path.own_penalty[index]), 0.0)
+        width = np.exp(-line.weight @ np.log(heights))
+        return cls(curve, optimism / float(line.weight @ heights), max(line.size * optimism * width / 2 - 2, 0.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Coordinates to fit in: normal scores under `margins`, or if there are none, standardised variables."""
+
+    cloud: Cloud
+    log_slopes: float  # the mean log of the Jacobian, which makes likelihoods comparable between charts
+    centre: Floats
+    scale: Floats
+    margins: tuple[Margin, ...] = ()
+
+    @cached_property
+    def searched(self) -> Cloud:
+        """The cloud, or an evenly drawn part of it."""
+        cloud = self.cloud
+        if len(cloud.weights) <= SEARCHED:
+            return cloud
+        running = cloud.weights.cumsum()
+        drawn = running.searchsorted((np.arange(SEARCHED) + 0.5) / SEARCHED * running[-1])
+        chosen, counts = np.unique(drawn, return_counts=True)
+        return Cloud(cloud.points[:, chosen], counts * min(running[-1] / SEARCHED, 1), cloud.variances[:, chosen])
+
+    def density(self, mixture: Gaussians) -> Gaussians | Copula:
+        """Return a mixture in these coordinates as a density of the variables."""
+        if self.margins:
+            return Copula(mixture, tuple(margin.curve for margin in self.margins))
+        covariances = mixture.covariances * np.outer(self.scale, self.scale)
+        return Gaussians(mixture.shares, self.centre + mixture.means * self.scale, covariances)
+
+
+def _charts(tally: JointTally, weight: Floats, square: Floats) -> list[Chart]:
+    margins = tuple(Margin.of(tally.margin(axis, weight, square)) for axis in range(tally.dimensions))
+    used = weight > 0
+    points, shares, size = tally.points[:, tally.near][:, used], weight[used] / weight.sum(), 1 / square.sum()
+    variances = np.array([ruler.widths(values) ** 2 / 12 for ruler, values in zip(tally.rulers, points, strict=True)])
+    centre, scale = np.array([(ruler.centre, ruler.spread) for ruler in tally.rulers]).T
+    plain = Cloud((points - centre[:, None]) / scale[:, None], shares * size, variances / scale[:, None] ** 2)
+    warp = Copula(Gaussians(np.empty(0), np.empty(0), np.empty(0)), tuple(margin.curve for margin in margins))
+    scores = warp.scores(points)
+    slopes = warp.slopes(points, scores)
+    scored = Cloud(scores, shares * size, np.minimum(variances * slopes**2, 1))
+    return [
+        Chart(plain, -float(np.log(scale).sum()), centre, scale),
+        Chart(scored, float(np.log(slopes).sum(axis=0) @ shares), centre, scale, margins),
+    ]
+
+
+def _leak(density: Gaussians | Copula, support: Floats) -> float:
+    if isinstance(density, Copula):
+        return 0.0
+    below = normal_cdf((support.T[:, None] - density.means) / np.sqrt(np.einsum("kii->ki", density.covariances)))
+    return float(density.shares @ (below[0] + 1 - below[1]).sum(axis=1))
+
+
+def squared_norm(density: Gaussians | Copula) -> float:
+    """Return the integral of the squared density: by quadrature in the plane, else as the mean height at its draws."""
+    if isinstance(density, Gaussians):
+        return density.squared_norm()
+    if len(density.margins) > 2:
+        return float(density.pdf(density.rvs(NORM_DRAWS, np.random.default_rng(0))).mean())
+    edges = np.linspace(-5, 5, 201)
+    slopes = [_mean_slopes(margin, edges) for margin in density.margins]
+    middles = np.array(np.meshgrid(*[(edges[1:] + edges[:-1]) / 2] * 2, indexing="ij")).reshape(2, -1)
+    return float(slopes[0] @ density.mixture.pdf(middles).reshape(200, 200) ** 2 @ slopes[1])
+
+
+def _mean_slopes(margin: Curve, edges: Floats) -> Floats:
+    """Return the integral of the score's derivative over each interval of scores."""
+    scores = edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(8) + 0.5) / 8
+    slopes = margin.pdf(margin.ppf(normal_cdf(scores))) * np.sqrt(2 * np.pi) * np.exp(scores**2 / 2)
+    return slopes.mean(axis=1) * np.diff(edges)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A mixture in its chart."""
+
+    chart: Chart
+    mixture: Gaussians
+
+    @cached_property
+    def density(self) -> Gaussians | Copula:
+        """The density of the variables."""
+        return self.chart.density(self.mixture)
+
+    def risks(self, points: Floats, *weights: Floats) -> list[float]:
+        """Return the contrast on each subsample. The first is that of the fit, and gives the density's share."""
+        share, norm, heights = weights[0].sum(), squared_norm(self.density), self.density.pdf(points)
+        return [float(share**2 * norm - 2 * share * each @ heights) for each in weights]
+
+    def optimism(self, points: Floats, weight: Floats, square: Floats) -> float:
+        """Return twice the mean pull of an observation on the density at its own place."""
+        mixture, d, heights = self.mixture, len(points), self.density.pdf(points)
+
+        def leverage(block: Floats) -> Floats:
+            parts, q = mixture.parts(block)
+            pulls = (1 + (q * q + d) / 2) / mixture.shares[:, None]
+            return (parts * pulls).sum(axis=0) / parts.sum(axis=0) - 1  # type: ignore[no-any-return]
+
+        own = 2 * float((square * heights) @ in_blocks(leverage, self.chart.cloud.points, mixture.means.size))
+        return own + sum(margin.optimism for margin in self.chart.margins) * float(weight @ heights)
+
+
+def fit_mixtures(tally: JointTally, weight: Floats, square: Floats) -> list[Fitted]:
+    """Return, for each level of caution, the chart and the mixture with the best penalised likelihood."""
+    options, worths = [], []
+    for chart in _charts(tally, weight, square):
+        size = float(chart.searched.weights.sum())
+        prices, thinning = CAUTIONS * np.log(size) / 2, size / chart.cloud.weights.sum()
+        for mixture, likelihood in grow(chart.searched, float(prices.min())):
+            if _leak(chart.density(mixture), supports(tally)) < LEAK:
+                count = parameters(mixture) + thinning * sum(margin.parameters for margin in chart.margins)
+                options.append((chart, mixture))
+                worths.append(likelihood + size * chart.log_slopes - prices * count)
+    winners, refined = np.argmax(worths, axis=0).tolist(), {}
+    for winner in set(winners):
+        chart, mixture = options[winner]
+        steps = int(np.clip(REFINING // len(chart.cloud.weights), 3, 60))
+        refined[winner] = Fitted(chart, improve(mixture, chart.cloud, steps)[0])
+    return [refined[winner] for winner in winners]
+
+
+class MixturePath(Path):
+    """The best mixture at each level of caution. Resampling repeats the whole search, the margins' included."""
+
+    tally: JointTally
+    family = "mixture"
+
+    def __init__(self, tally: JointTally, request: Request) -> None:
+        self.tally, self.points = tally, tally.points[:, tally.near]
+        self.sums = tally.weight[tally.near], tally.square[tally.near]
+        self.fits = fit_mixtures(tally, *self.sums)
+        self.tuning = {"components": np.array([len(fit.mixture.shares) for fit in self.fits]), "caution": CAUTIONS}
+
+    @cached_property
+    def empirical_risk(self) -> Floats:
+        risks = {fit: fit.risks(self.points, self.sums[0])[0] for fit in set(self.fits)}
+        return np.array([risks[fit] for fit in self.fits])
+
+    @cached_property
+    def own_penalty(self) -> Floats:
+        optimism = {fit: fit.optimism(self.points, *self.sums) for fit in set(self.fits)}
+        return np.array([optimism[fit] for fit in self.fits])
+
+    def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
+        near, risks = self.tally.near, []
+        for test in held_out:
+            weight, square = (sums[near] for sums in training_part(self.tally, test))
+            fits = fit_mixtures(self.tally, weight, square)
+            scores = {fit: fit.risks(self.points, weight, test[near] / test.sum()) for fit in set(fits)}
+            risks.append([scores[fit] for fit in fits])
+        trained, tested = np.array(risks).transpose(2, 0, 1)
+        return tested, trained
+
+    def estimate(self, index: int) -> Blend:
+        return with_far_rows(self.tally, self.fits[index].density)
+
+    def describe(self, index: int) -> str:
+        count = int(self.tuning["components"][index])
+        if self.fits[index].chart.margins:
+            link = "a Gaussian copula" if count == 1 else f"a mixture of {count} Gaussians in their normal scores"
+            return f"adaptive smooths of each variable, joined by {link}"
+        return "a Gaussian density" if count == 1 else f"a mixture of {count} Gaussian densities"

@@ -1,0 +1,53 @@
+"""What the user's families mean for several variables."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from statsel.criteria.paths import Path
+from statsel.errors import StatselError
+from statsel.families.auto import Auto
+from statsel.families.base import Family, Request
+from statsel.families.dyadic import Dyadic
+from statsel.families.irregular import Irregular
+from statsel.families.joint.mixtures import MixturePath
+from statsel.families.joint.pairs import PairPath
+from statsel.families.joint.plane import PlanePath
+from statsel.families.joint.regular import GridPath
+from statsel.families.kernel import Kernel
+from statsel.families.regular import Regular
+from statsel.tally.base import Tally
+from statsel.tally.joint import JointTally
+
+
+@dataclass(frozen=True, eq=False)
+class _Joint(Family):
+    build: Callable[[JointTally, Request], Path]
+
+    def path(self, tally: Tally, request: Request) -> Path:
+        assert isinstance(tally, JointTally)
+        return self.build(tally, request)
+
+
+def joint_families(families: Sequence[Family], dimensions: int) -> list[Family]:
+    """Return the joint versions of families. Beside dyadic partitions, which extend them, irregular ones are dropped."""
+    dyadic = any(isinstance(family, Dyadic) for family in families)
+    kept = [family for family in families if not (dyadic and isinstance(family, Irregular))]
+    return [version for family in kept for version in _versions(family, dimensions)]
+
+
+def _versions(family: Family, dimensions: int) -> list[Family]:
+    if isinstance(family, Dyadic):
+        return [family]
+    if isinstance(family, Regular):
+        return [_Joint(partial(GridPath, family))]
+    if isinstance(family, Kernel):
+        if dimensions > 2 and family.kernel != "gaussian":
+            raise StatselError("In three or more dimensions the kernel must be Gaussian. Leave out kernel=.")
+        return [_Joint(partial(PlanePath if dimensions == 2 else PairPath, family))]
+    if isinstance(family, Auto):
+        return [_Joint(MixturePath), *[_Joint(partial(PlanePath, Kernel(), sharpened=True))] * (dimensions == 2)]
+    raise StatselError(
+        f"The {type(family).__name__} family is for the density of one variable. "
+        "Use 'auto', 'kernel', 'regular', 'dyadic' or 'histogram' here."
+    )

@@ -1,0 +1,126 @@
+"""Gaussian kernel estimators of three or more variables, scored on pairs of observations."""
+
+from functools import cached_property
+
+import numpy as np
+
+from statsel.arrays import Array, Floats
+from statsel.criteria.paths import ends_note
+from statsel.estimates.gaussians import Bumps, kernel_matrix
+from statsel.estimates.joint import Blend
+from statsel.families.base import Request
+from statsel.families.depth import per_axis
+from statsel.families.joint.base import JointPath, bandwidth_range, bandwidth_tuning, describe_bandwidths, supports
+from statsel.families.kernel import Kernel
+from statsel.families.mesh import with_far_rows
+from statsel.progress import progress
+from statsel.tally.joint import JointTally
+
+BLOCK = 1024  # points, within which all pairs are summed
+BLOCKS = 2
+PER_OCTAVE = 4
+CORRELATED = 0.3  # weaker correlations are not worth a tilted kernel
+
+
+class PairPath(JointPath):
+    """Kernels of one shape at several sizes: upright, and with the data's correlations if those matter.
+
+    Features are the weights themselves. Sums over pairs are exact up to `BLOCK` points; past that, the pairs within
+    random blocks stand for all pairs of distinct points.
+    """
+
+    family = "kernel"
+
+    def __init__(self, family: Kernel, tally: JointTally, request: Request) -> None:
+        self.tally, self.given, self.support = tally, family.bandwidths is not None, supports(tally)
+        self.floor, low, high = bandwidth_range(tally, request)
+        shapes = [np.eye(tally.dimensions)]
+        if self.given:
+            bandwidths = np.array([per_axis("bandwidths", each, tally) for each in family.bandwidths], float)
+        else:
+            steps = np.arange(int(PER_OCTAVE * np.log2((high / low).min())) + 2)
+            bandwidths = np.outer(2 ** (steps / PER_OCTAVE), low)
+            shapes += self._correlation_root()
+        self.sizes = len(bandwidths)
+        self.roots = [widths[:, None] * shape for shape in shapes for widths in bandwidths]
+        self.tuning = bandwidth_tuning(tally, np.tile(bandwidths, (len(shapes), 1)))
+        if len(shapes) > 1:
+            self.tuning["correlated"] = np.arange(len(self.roots)) >= self.sizes
+        self.near = np.arange(len(tally.weight))[tally.near]
+        count = len(self.near)
+        blocks = min(-(-count // BLOCK), BLOCKS)
+        size = min(count // blocks, BLOCK)
+        self.blocks = np.random.default_rng(0).permutation(self.near)[: blocks * size].reshape(blocks, size)
+        self.pairs_per_pair = count * (count - 1) / (blocks * size * (size - 1))
+
+    def _correlation_root(self) -> list[Floats]:
+        tally = self.tally
+        ranges = np.array([(r.centre - 4 * r.spread, r.centre + 4 * r.spread) for r in tally.rulers]).T[:, :, None]
+        covariance = np.cov(tally.points.clip(*ranges), aweights=tally.weight)
+        covariance += np.diag([ruler.step**2 + 1e-4 * ruler.scale**2 for ruler in tally.rulers])
+        correlation = covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+        worthwhile = np.abs(np.tril(correlation, -1)).max() > CORRELATED and np.isinf(self.support).all()
+        return [np.linalg.cholesky(correlation)] * bool(worthwhile)
+
+    def features(self, weights: Floats) -> Array:
+        return weights
+
+    def _own(self, root: Floats) -> Floats:
+        """Return the kernel of each point with itself."""
+        near = self.near if np.isfinite(self.support).any() else self.near[:1]
+        points = self.tally.points[:, near].T[:, :, None]
+        return np.broadcast_to(kernel_matrix(points, points, root, self.support).ravel(), len(self.near))
+
+    def _sums(self, first: Floats, second: Floats, roots: list[Floats]) -> Floats:
+        """Return Σ firstᵢ·secondⱼ·K(xᵢ, xⱼ) for each row of weights and each kernel, (S, H)."""
+        own, sums = first[:, self.near] * second[:, self.near], np.zeros((len(first), len(roots)))
+        for position, root in enumerate(progress(roots, "Summing pairs", len(roots))):
+            for block in self.blocks:
+                kernels = kernel_matrix(self.tally.points[:, block], self.tally.points[:, block], root, self.support)
+                np.fill_diagonal(kernels, 0)
+                sums[:, position] += np.einsum("si,si->s", first[:, block] @ kernels, second[:, block])
+            sums[:, position] = sums[:, position] * self.pairs_per_pair + own @ self._own(root)
+        return sums
+
+    @cached_property
+    def _both_roots(self) -> list[Floats]:
+        return [*self.roots, *(np.sqrt(2) * root for root in self.roots)]
+
+    def pair(self, first: Array, second: Array) -> tuple[Floats, Floats]:
+        sums = self._sums(first, second, self._both_roots)
+        return sums[:, : len(self)], sums[:, len(self) :]
+
+    def _diagonals(self, roots: list[Floats]) -> Floats:
+        return np.array([self.tally.square[self.near] @ self._own(root) for root in roots])
+
+    @cached_property
+    def diagonal(self) -> tuple[Floats, Floats]:
+        sums = self._diagonals(self._both_roots)
+        return sums[: len(self)], sums[len(self) :]
+
+    def against_own(self, index: int) -> tuple[Floats, Floats]:
+        other = self.roots[index] @ self.roots[index].T
+        roots = [np.linalg.cholesky(root @ root.T + other) for root in self.roots]
+        return self._sums(self.whole, self.whole, roots)[0], self._diagonals(roots)
+
+    def estimate(self, index: int) -> Blend:
+        weight = self.tally.weight[self.near]
+        bumps = Bumps(self.tally.points[:, self.near], weight / weight.sum(), self.roots[index], self.support)
+        return with_far_rows(self.tally, bumps)
+
+    def describe(self, index: int) -> str:
+        bandwidths = describe_bandwidths(self.tally, np.linalg.norm(self.roots[index], axis=1))
+        return f"a Gaussian kernel with bandwidths {bandwidths}" + " and the data's correlations" * (
+            index >= self.sizes
+        )
+
+    def stretch(self, index: int) -> int:
+        if self.given:
+            return 0
+        finer = index % self.sizes == 0 and (self.roots[0].diagonal() > 1.01 * self.floor).any()
+        return int(finer) - int(index % self.sizes == self.sizes - 1)
+
+    def remarks(self, index: int, criterion: Floats) -> list[str]:
+        sampled = f"Bandwidths were scored on pairs among {self.blocks.size:,} random rows; the estimate uses all."
+        notes = [sampled] * (len(self.near) > BLOCK)
+        return notes + (ends_note("bandwidth", self.tuning["bandwidth"], index, given=True) if self.given else [])

@@ -1,0 +1,111 @@
+"""Histograms of several variables on even grids."""
+
+import math
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from statsel import limits
+from statsel.arrays import Array, Floats
+from statsel.estimates.joint import Blend
+from statsel.estimates.surface import Steps
+from statsel.families.base import Request, whole_numbers
+from statsel.families.depth import per_axis
+from statsel.families.joint.base import JointPath
+from statsel.families.mesh import Mesh, boxes, volumes, with_far_rows
+from statsel.families.regular import Regular
+from statsel.tally.joint import JointTally
+from statsel.tally.ruler import Ruler
+
+MOST_CELLS = 2**19  # in a default candidate
+STEPS_PER_AXIS = 12
+
+
+class GridPath(JointPath):
+    """Even grids. Features are the weights in the occupied cells of every one."""
+
+    family = "regular"
+
+    def __init__(self, family: Regular, tally: JointTally, request: Request) -> None:
+        self.tally, self.finer = tally, False
+        if family.bins is None:
+            bins = self._default_bins(request)
+        else:
+            bins = [per_axis("bins", each, tally) for each in family.bins]
+            limits.enforce(sum(map(math.prod, bins)), limits.CELLS, "cells", "Use fewer or smaller bins.")
+        known = [
+            {count: _edges(r, count) for count in set(counts)} for r, *counts in zip(tally.rulers, *bins, strict=True)
+        ]
+        self.grids = [[edges[count] for edges, count in zip(known, each, strict=True)] for each in bins]
+        shapes = np.array([[len(edges) - 1 for edges in grid] for grid in self.grids])
+        self.tuning = {"cells": shapes.prod(axis=1)}
+        self.tuning |= {f"bins {ruler.axis.name}": each for ruler, each in zip(tally.rulers, shapes.T, strict=True)}
+        self.shapes, self.positions, sizes = shapes, [], []
+        for grid in self.grids:
+            mesh = Mesh(tally, grid)
+            occupied = mesh.sums(tally.weight).ravel() > 0
+            self.positions.append((occupied.cumsum(dtype=np.int32) - 1)[mesh.cell])
+            sizes.append(volumes([np.diff(edges) for edges in grid]).ravel()[occupied])
+        self.volumes, self.starts = np.concatenate(sizes), np.cumsum([0, *map(len, sizes[:-1])])
+
+    def _default_bins(self, request: Request) -> list[tuple[int, ...]]:
+        """In the plane, every pair from two ranges; in more dimensions, one shape at several sizes."""
+        tally = self.tally
+        rate = tally.size ** (1 / (2 + tally.dimensions)) * (2 if request.overfit else 1) * 2**request.stretch
+        wanted = np.array([max(rate * ruler.length / ruler.scale, 2) for ruler in tally.rulers])
+        most = np.minimum(wanted, [r.length / r.step + 0.5 if r.step else np.inf for r in tally.rulers])
+        most = np.maximum(most * min(MOST_CELLS / most.prod(), 1) ** (1 / tally.dimensions), 1)
+        self.finer = bool((most == wanted).all())
+        if tally.dimensions == 2:
+            return list(product(*(whole_numbers(int(m), max(m ** (1 / STEPS_PER_AXIS), 1.1)).tolist() for m in most)))
+        sizes = np.maximum(np.outer(np.geomspace(1 / most.max(), 1, 2 * STEPS_PER_AXIS), most), 1).astype(int)
+        return list(dict.fromkeys(map(tuple, sizes.tolist())))
+
+    def features(self, weights: Floats) -> Array:
+        near = weights[:, self.tally.near]
+        return np.array([np.concatenate([np.bincount(cell, row) for cell in self.positions]) for row in near])
+
+    def pair(self, first: Array, second: Array) -> tuple[Floats, Floats]:
+        sums = np.add.reduceat(first * second / self.volumes, self.starts, axis=1)
+        return sums, sums
+
+    @cached_property
+    def diagonal(self) -> tuple[Floats, Floats]:
+        sums = self.pair(self.features(self.tally.square[None]), np.ones(1))[0][0]
+        return sums, sums
+
+    def against_own(self, index: int) -> tuple[Floats, Floats]:
+        tally, theirs = self.tally, self.grids[index]
+        products, diagonal = np.empty((2, len(self)))
+        fine = Mesh(tally, theirs).sums(tally.weight)
+        for position, ours in enumerate(self.grids):
+            moved, own = fine, tally.square[tally.near].copy()
+            for axis, (a, b) in enumerate(zip(ours, theirs, strict=True)):
+                shared = np.maximum(np.minimum.outer(b[1:], a[1:]) - np.maximum.outer(b[:-1], a[:-1]), 0)
+                shared /= np.outer(np.diff(b), np.diff(a))
+                moved = np.tensordot(moved, shared, (0, 0))
+                own *= shared[tally.cell_of(axis, b), tally.cell_of(axis, a)]
+            products[position], diagonal[position] = np.vdot(moved, Mesh(tally, ours).sums(tally.weight)), own.sum()
+        return products, diagonal
+
+    def estimate(self, index: int) -> Blend:
+        grid = self.grids[index]
+        mesh = Mesh(self.tally, grid)
+        shares = mesh.sums(self.tally.weight)
+        steps = Steps(tuple(grid), shares / shares.sum() / volumes([np.diff(edges) for edges in grid]))
+        return with_far_rows(self.tally, steps, boxes(grid, mesh.sums(self.tally.count), shares))
+
+    def describe(self, index: int) -> str:
+        return f"a histogram with {' × '.join(map(str, self.shapes[index]))} cells"
+
+    def stretch(self, index: int) -> int:
+        return int(self.finer and (self.shapes[index] == self.shapes.max(axis=0)).any())
+
+    def remarks(self, index: int, criterion: Floats) -> list[str]:
+        note = "With so many rows, edges fall on the grid that they were counted on, so cells are only nearly equal."
+        return [note] * self.tally.binned
+
+
+def _edges(ruler: Ruler, count: int) -> Floats:
+    return np.unique(ruler.on_grid(ruler.divide(count)))
