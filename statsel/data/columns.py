@@ -1,6 +1,8 @@
 """Columns of any type, turned into numbers or into labels."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timezone
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -9,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Array, Floats, Ints
-from statsel.data.frames import Frame, as_series, is_frame
+from statsel.data.frames import EXACT_INTEGERS, Frame, as_series, is_frame
 from statsel.data.scale import Scale
 from statsel.errors import StatselError
 
-EXACT_INTEGERS = 2**53
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "integer-na", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
@@ -46,34 +47,80 @@ def numeric_column(values: Any, name: str) -> Column:
     """Return numbers, dates or durations as a column, and refuse anything else."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind == "f":
         return Column(name, values, Scale())
-    series = as_series(values, name)
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        series = series.astype(object)
+    series = quantities(values, name)
     scale = scale_of(series, name)
     if scale.plain and isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
         return Column(name, series.to_numpy(), scale)
     return Column(name, scale.to_number(series, repr(name)), scale)
 
 
+def weight_values(values: Any, name: str) -> Array | None:
+    """Return weights as plain numbers, if there are any."""
+    if values is None:
+        return None
+    column = numeric_column(values, name)
+    if not column.scale.plain:
+        raise StatselError(f"{name} must be plain numbers. Convert them, for instance to days.")
+    return column.values
+
+
+def quantities(values: Any, name: str) -> pd.Series:
+    """Return a column with categories as their values, periods as their starts, and times of day as durations."""
+    series = as_series(values, name)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        exact = series.cat.categories.dtype.kind not in "iub" or not series.hasnans
+        series = series.astype(series.cat.categories.dtype if exact else object)
+    if isinstance(series.dtype, pd.SparseDtype):
+        return series.sparse.to_dense()
+    if isinstance(series.dtype, pd.PeriodDtype):
+        return series.dt.to_timestamp()
+    if _kind(series) == "time":
+        return pd.to_timedelta(series.map(str, na_action="ignore"))
+    return series
+
+
 def scale_of(series: pd.Series, name: str) -> Scale:
-    """Return the scale that suits a column."""
+    """Return the scale that suits a column. It depends only on the least and the greatest value."""
     kind = _kind(series)
     if kind in _DURATIONS:
         return Scale("duration")
     if kind in _DATES:
-        first = series.dropna()[:1]
-        if first.empty:
-            return Scale("date")
-        start = pd.Timestamp(first.iloc[0])
-        day = int(np.datetime64(start.date(), "D").astype(np.int64))
-        return Scale("date", day, None if start.tz is None else str(start.tz))
+        return _date_scale(series, name)
     if kind not in _NUMBERS:
         _refuse_text(series, name)
-    if kind == "integer" and series.notna().any():
-        low, high = int(series.min()), int(series.max())
-        if max(-low, high) > EXACT_INTEGERS and min(abs(low), abs(high)) > high - low:
-            return Scale("number", low)
+    if kind in ("integer", "decimal") and len(known := series.dropna() if series.hasnans else series):
+        with suppress(OverflowError):  # an infinite Decimal, which the fit refuses
+            low, high = int(known.min()), int(known.max())
+            if max(-low, high) > EXACT_INTEGERS and min(abs(low), abs(high)) > high - low:
+                return Scale("number", low)
     return Scale()
+
+
+def _date_scale(series: pd.Series, name: str) -> Scale:
+    try:
+        start = pd.Timestamp((series.dropna().map(pd.Timestamp) if series.dtype == object else series).min())
+    except (TypeError, ValueError):
+        raise StatselError(
+            f"{name!r} mixes dates with and without a time zone. Convert it with pandas.to_datetime(..., utc=True)."
+        ) from None
+    if start is pd.NaT:
+        return Scale("date")
+    day = int(start.to_datetime64().astype("M8[D]").astype(np.int64))
+    return Scale("date", day, _zone_name(start))
+
+
+def _zone_name(moment: pd.Timestamp) -> str | None:
+    """Return a name that finds the zone again: its own, or else its offset."""
+    import pyarrow
+
+    if moment.tz is None:
+        return None
+    for zone in (moment.tz, timezone(moment.utcoffset())):
+        with suppress(ValueError, TypeError, KeyError):
+            name = str(pyarrow.timestamp("s", zone).tz)
+            if moment.tz_convert(name).utcoffset() == moment.utcoffset():
+                return name
+    return "UTC"
 
 
 def _kind(series: pd.Series) -> str:
@@ -85,11 +132,14 @@ def _kind(series: pd.Series) -> str:
         "M": "datetime",
         "m": "timedelta",
     }
+    if isinstance(series.dtype, pd.StringDtype) and series.notna().any():
+        return "string"
     return known.get(series.dtype.kind) or str(pd.api.types.infer_dtype(series.dropna().astype(object)))
 
 
 def _refuse_text(series: pd.Series, name: str) -> None:
-    strays = series[series.notna() & ~series.map(lambda value: isinstance(value, Real | Decimal)).astype(bool)]
+    known = series.dropna().astype(object)
+    strays = known[[not isinstance(value, Real | Decimal | np.bool_) for value in known]]
     if len(strays):
         worst = strays[pd.to_numeric(strays.astype(str), errors="coerce").isna()]
         row, value = next(iter((worst if len(worst) else strays).items()))
@@ -108,11 +158,18 @@ def holds_labels(series: pd.Series) -> bool:
     return kind == "boolean" or kind not in _NUMBERS | _DATES | _DURATIONS
 
 
+def sort_of(series: pd.Series) -> str | None:
+    """Return "numbers", "dates", "durations" or "texts", or None for a column of no one sort."""
+    kind = _kind(series.cat.categories if isinstance(series.dtype, pd.CategoricalDtype) else series)
+    sorts = {"numbers": _NUMBERS - {"empty"}, "dates": _DATES | {"period"}, "durations": _DURATIONS | {"time"}}
+    return next((sort for sort, kinds in (sorts | {"texts": {"string"}}).items() if kind in kinds), None)
+
+
 def label_column(values: Any, name: str) -> Labels:
     """Return any column as categories, sorted, or in their own order if they have one."""
     try:
         codes, levels = pd.factorize(as_series(values, name), sort=True)
-    except TypeError:
+    except (TypeError, NotImplementedError):
         raise StatselError(f"{name!r} holds values that cannot serve as labels. Convert it to text.") from None
     return Labels(name, codes, levels.tolist())
 
@@ -122,12 +179,15 @@ def group_labels_of(columns: dict[str, pd.Series]) -> Labels:
     factors = [label_column(values, name) for name, values in columns.items()]
     if len(factors) == 1:
         return factors[0]
-    codes = np.column_stack([factor.codes for factor in factors])
-    present = (codes >= 0).all(axis=1)
-    found, combinations = pd.MultiIndex.from_arrays(codes[present].T).factorize(sort=True)
-    joined = np.full(len(codes), -1, np.intp)
+    present = np.logical_and.reduce([factor.codes >= 0 for factor in factors])
+    found = np.zeros(present.sum(), np.intp)
+    levels: list[Any] = [()]
+    for factor in factors:
+        width = len(factor.levels)
+        found, pairs = pd.factorize(found * width + factor.codes[present], sort=True)
+        levels = [(*levels[pair // width], factor.levels[pair % width]) for pair in pairs.tolist()]
+    joined = np.full(len(present), -1, np.intp)
     joined[present] = found
-    levels = [tuple(f.levels[code] for f, code in zip(factors, row, strict=True)) for row in combinations]
     return Labels(", ".join(factor.name for factor in factors), joined, levels)
 
 
@@ -146,12 +206,21 @@ def numeric_columns(data: Any) -> list[Column]:
             raise StatselError("data has no columns. Pass at least one.")
         return [numeric_column(frame[name], name) for name in frame.names]
     if isinstance(data, list | tuple) and data and isinstance(data[0], list | tuple | np.ndarray):
-        if len({np.size(row) for row in data}) > 1:
+        if len({len(row) if pd.api.types.is_list_like(row) else None for row in data}) > 1:
             raise StatselError("The rows of data differ in length. Give every row one value for each variable.")
         data = pd.DataFrame(list(data)).to_numpy()
     if isinstance(data, np.ndarray) and data.ndim == 2 and data.shape[1]:
         table = np.asarray(data) if isinstance(data, np.matrix) else data
-        names = ["x"] if data.shape[1] == 1 else [f"x{j + 1}" for j in range(data.shape[1])]
-        return [numeric_column(table[:, j], name) for j, name in enumerate(names)]
-    name = getattr(data, "name", None)
-    return [numeric_column(data, "x" if name is None or name == "" else str(name))]
+        return [numeric_column(table[:, j], name) for j, name in enumerate(default_names(data.shape[1]))]
+    return [numeric_column(data, series_name(data))]
+
+
+def default_names(count: int) -> list[str]:
+    """Return the names of an array's columns."""
+    return ["x"] if count == 1 else [f"x{j + 1}" for j in range(count)]
+
+
+def series_name(series: Any) -> str:
+    """Return the name of a single column."""
+    name = getattr(series, "name", None)
+    return "x" if name is None or name == "" else str(name)

@@ -8,10 +8,18 @@ import numpy as np
 import pandas as pd
 
 from statsel import limits
-from statsel.arrays import Bools
+from statsel.arrays import Bools, Ints
 from statsel.data.columns import Labels, group_labels_of
-from statsel.data.formula import Formula, Term, subset_mask
+from statsel.data.formula import Formula, Term, subset_columns, subset_mask
 from statsel.data.frames import Frame
+from statsel.errors import StatselError
+
+EMPTY_SUBSET = "subset keeps no row. Check its condition against the data."
+
+
+def enforce_groups(count: int, name: str) -> None:
+    """Refuse more groups than the limit."""
+    limits.enforce(count, limits.GROUPS, "groups", f"Group by a column with fewer values than {name!r}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +35,31 @@ class Design:
         """Parse `formula` for `data`. A dot leaves out the columns that the `per_row` options name."""
         frame = Frame(data)
         parsed = Formula.parse(formula, frame.names, [name for name in per_row.values() if isinstance(name, str)])
-        return cls(parsed, frame, None if subset is None else subset_mask(subset, frame))
+        design = cls.of(parsed, frame, subset)
+        if design.kept is not None and not design.kept.any():
+            raise StatselError(EMPTY_SUBSET)
+        return design
+
+    @classmethod
+    def of(cls, formula: Formula, frame: Frame, subset: Any) -> "Design":
+        """Apply a parsed formula to a frame, of which `subset` may keep no row."""
+        whole = cls(formula, frame, None)
+        if subset is None:
+            return whole
+        lagged = subset_columns(subset, frame)[1]
+        return cls(formula, frame, subset_mask(subset, frame, whole._series_codes() if lagged else None))
 
     def values(self, term: Term) -> pd.Series:
         """Return a term's values. Rows outside the subset are not computed, and a lag does not reach them."""
         if term.column is not None:
             return self._keep(term.evaluate(self.frame))
-        lagged = "lag" in term.expression.names and self.formula.groups
-        codes = group_labels_of({g.name: g.evaluate(self.frame) for g in self.formula.groups}).codes if lagged else None
         frame = self.frame if self.kept is None else Frame({name: self._blank(name) for name in term.columns})
-        return self._keep(term.evaluate(frame, codes))
+        return self._keep(term.evaluate(frame, self._series_codes() if term.lagged else None, strict=True))
+
+    def _series_codes(self) -> Ints | None:
+        """Return the group of every row of the frame, which a lag must not leave."""
+        groups = {term.name: term.evaluate(self.frame) for term in self.formula.groups}
+        return group_labels_of(groups).codes if groups else None
 
     def option(self, name: str, value: Any) -> pd.Series | None:
         """Return a per-row option, given as a column's name or as one value for each row of the frame."""
@@ -47,8 +70,7 @@ class Design:
         if not terms:
             return None
         labels = group_labels_of({term.name: self.values(term) for term in terms})
-        remedy = f"Group by a column with fewer values than {labels.name!r}."
-        limits.enforce(len(labels.levels), limits.GROUPS, "groups", remedy)
+        enforce_groups(len(labels.levels), labels.name)
         return labels
 
     def _keep(self, series: pd.Series) -> pd.Series:

@@ -2,17 +2,17 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from statsel.arrays import Bools, Ints
+from statsel.data.evaluation import evaluate
 from statsel.data.expression import Expression, name_in, tokens_of
-from statsel.data.frames import Frame
+from statsel.data.frames import Frame, refuse_absent
 from statsel.errors import StatselError
 from statsel.results.storable import storable
 
@@ -56,12 +56,21 @@ class Term:
     @property
     def arguments(self) -> list["Term"]:
         """The arguments of the outermost function."""
-        tokens = tokens_of(self.text, "formula")[2:-1] if self.function else []
-        return [Term.parse(_text(part)) for _, part in _split(tokens, (",",)) if part]
+        tokens = tokens_of(self.text, "formula") if self.function else []
+        brackets = next((count for count, token in enumerate(tokens) if token[0] != "("), 0)
+        inside = tokens[brackets + 2 : len(tokens) - brackets - 1]
+        return [Term.parse(_text(part)) for _, part in _split(inside, (",",)) if part]
 
-    def evaluate(self, frame: Frame, groups: Ints | None = None) -> pd.Series:
-        """Return one value per row. Lags stay within `groups`."""
-        return frame[self.column] if self.column is not None else self.expression.evaluate(frame, groups)
+    @property
+    def lagged(self) -> bool:
+        """Whether the term reads other rows than its own."""
+        return self.column is None and self.expression.lagged
+
+    def evaluate(self, frame: Frame, groups: Ints | None = None, *, strict: bool = False) -> pd.Series:
+        """Return one value per row. Lags stay within `groups`; `strict` refuses rows outside a function's domain."""
+        if self.column is not None:
+            return frame[self.column]
+        return evaluate(self.expression, frame, groups, strict=strict)
 
 
 @storable("formula")
@@ -84,24 +93,27 @@ class Formula:
         if len(after) > 2 or not all(after):
             raise StatselError(f"The formula {text!r} is incomplete or has several |. Write it as 'x ~ 1 | g + h'.")
         parts = [_terms(text, part) for part in (sides[0][1], *after)]
-        if any(term.text == "." for part in parts for _, term in part):
-            used = {column for part in parts for _, term in part for column in term.columns}
-            for term in (term for part in parts for sign, term in part if sign == "-" and names):
-                if term.column not in names:
-                    raise StatselError(f"The formula {text!r} removes {term.name!r}, which is not a column.")
-            rest = [Term(f"`{name}`", name) for name in names if name not in used and name not in reserved]
-            if names and not rest:
-                raise StatselError(f"In {text!r}, no column is left for the dot to stand for. Name the columns.")
-        else:
-            rest = []
+        dotted = any(term.text == "." for part in parts for _, term in part)
+        rest = _others(text, [term for part in parts for term in part], names, reserved) if dotted else []
         left, right, groups = (_expand(part, rest) for part in (*parts, [])[:3])
         if not sides[0][1]:
             left, right = right, ()
-        if not left and not any(term.text == "." for part in parts for _, term in part):
+        if not left and (names or not dotted):
             raise StatselError(f"The formula {text!r} names no variable to describe. Write it as 'x ~ 1'.")
+        if any(term.function == "Surv" for term in left):  # as in R's survfit, the right side names groups
+            right, groups = (), right + groups
         formula = cls(text, left, right, groups)
         formula._refuse_repeats()
         return formula
+
+    @classmethod
+    def named_in(cls, text: str) -> tuple[list[str], bool]:
+        """Return the columns that `text` names, removed ones included, and whether it has a dot."""
+        cls.parse(text)
+        parts = [part for _, part in _split(tokens_of(text, "formula"), ("~", "|"))]
+        terms = [term for part in parts for _, term in _terms(text, part)]
+        named = dict.fromkeys(column for term in terms if term.text != "." for column in term.columns)
+        return list(named), any(term.text == "." for term in terms)
 
     @property
     def columns(self) -> list[str]:
@@ -111,7 +123,8 @@ class Formula:
     def _refuse_repeats(self) -> None:
         seen = set()
         for term in (*self.left, *self.right, *self.groups):
-            if (key := term.column or "".join(term.text.split())) in seen:
+            key = term.column or tuple(name_in(token[0]) or token[0] for token in tokens_of(term.text, "formula"))
+            if key in seen:
                 raise StatselError(f"{term.name!r} appears twice in {self.text!r}. Name each variable once.")
             seen.add(key)
 
@@ -125,7 +138,7 @@ def _split(tokens: Tokens, signs: tuple[str, ...]) -> list[tuple[str, Tokens]]:
     parts: list[tuple[str, Tokens]] = [("", [])]
     depth, previous = 0, ""
     for token in tokens:
-        depth += (token[0] == "(") - (token[0] == ")")
+        depth += (token[0] in ("(", "[")) - (token[0] in (")", "]"))
         if depth == 0 and token[0] in signs and previous not in ("^", "**"):
             parts.append((token[0], []))
         else:
@@ -146,11 +159,11 @@ def _terms(formula: str, tokens: Tokens) -> list[tuple[str, Term]]:
     terms = [(sign, Term.parse(_text(part))) for sign, part in parts if _text(part) != "1"]
     for _, term in terms:
         if term.column is None:
-            _refuse_ambiguous(formula, term)
+            _refuse_ambiguous(formula, term, alone=len(parts) == 1)
     return terms
 
 
-def _refuse_ambiguous(formula: str, term: Term) -> None:
+def _refuse_ambiguous(formula: str, term: Term, *, alone: bool) -> None:
     if len(_split(tokens_of(term.text, "formula"), ("*", ":", "/", "|"))) > 1:
         raise StatselError(
             f"In {formula!r}, {term.text!r} would be an interaction in R. "
@@ -158,7 +171,8 @@ def _refuse_ambiguous(formula: str, term: Term) -> None:
         )
     tree = term.expression.tree
     base = tree.left if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Pow) else tree
-    if isinstance(base, ast.BinOp):
+    loose = isinstance(tree, ast.Compare | ast.UnaryOp) and not alone and term.text[0] != "("
+    if loose or isinstance(base, ast.BinOp | ast.BoolOp):
         raise StatselError(
             f"In {formula!r}, {term.text!r} could be several terms or one. Write I({term.text}) for one."
         )
@@ -168,16 +182,40 @@ def _refuse_ambiguous(formula: str, term: Term) -> None:
         )
 
 
+def _others(formula: str, terms: list[tuple[str, Term]], names: Sequence[str], reserved: Sequence[str]) -> list[Term]:
+    """Return the terms that a dot stands for."""
+    added = {term.column for sign, term in terms if sign != "-"}
+    for term in (term for sign, term in terms if sign == "-"):
+        if term.column is None or term.column in added:
+            raise StatselError(f"In {formula!r}, {term.name!r} cannot be removed. Remove only columns of the dot.")
+        if names:
+            refuse_absent(term.column, names)
+    used = {column for _, term in terms for column in term.columns}.union(reserved)
+    rest = [Term(f"`{name}`", name) for name in names if name not in used]
+    if names and not rest:
+        raise StatselError(f"In {formula!r}, no column is left for the dot to stand for. Name the columns.")
+    return rest
+
+
 def _expand(terms: list[tuple[str, Term]], rest: list[Term]) -> tuple[Term, ...]:
     return tuple(each for sign, term in terms if sign != "-" for each in (rest if term.text == "." else [term]))
 
 
-def subset_mask(subset: Any, frame: Frame) -> Bools:
+def subset_columns(subset: Any, names: Container[str] = ()) -> tuple[list[str], bool]:
+    """Return the columns that `subset` reads, and whether it has a lag. It may be one of `names` as it stands."""
+    if not isinstance(subset, str):
+        return [], False
+    term = Term(subset, subset if subset in names else None)
+    return term.columns, term.lagged
+
+
+def subset_mask(subset: Any, frame: Frame, groups: Ints | None = None) -> Bools:
     """Return the rows to keep as booleans. `subset` is a condition, as text or as one boolean per row."""
-    values = Expression.parse(subset).evaluate(frame) if isinstance(subset, str) else frame.per_row("subset", subset)
-    if pd.api.types.infer_dtype(values) != "boolean":
+    if isinstance(subset, str):
+        values = frame[subset] if subset in frame else evaluate(Expression.parse(subset), frame, groups)
+    else:
+        values = frame.per_row("subset", subset)
+    if pd.api.types.infer_dtype(values) != "boolean" and values.notna().any():
         raise StatselError("subset must be true or false for each row. Pass a condition such as 'age >= 18'.")
     mask: Bools = values.astype("boolean").to_numpy(bool, na_value=False)
-    if not np.any(mask):
-        raise StatselError("subset keeps no row. Check its condition against the data.")
     return mask

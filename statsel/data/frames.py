@@ -1,43 +1,64 @@
 """One way to read the columns of pandas, polars and pyarrow frames, and of dicts."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from statsel.arrays import Array
 from statsel.errors import StatselError, suggestion
 
+EXACT_INTEGERS = 2**53
+_FOREIGN_FRAMES = ("DataFrame", "LazyFrame", "Table", "RecordBatch")
 
-def _library(data: Any) -> str:
+
+class InParts:
+    """The mark of statsel's own tables that are read a part at a time."""
+
+
+def library_of(data: Any) -> str:
+    """Return the package that made `data`, without importing any."""
     return str(type(data).__module__).partition(".")[0]
+
+
+def is_streamed(data: Any) -> bool:
+    """Whether `data` may be larger than memory: a Dask collection, a dict with one, or a pyarrow dataset."""
+    if isinstance(data, Mapping):
+        return any(library_of(column) == "dask" for column in data.values())
+    dataset = library_of(data) == "pyarrow" and hasattr(data, "get_fragments")
+    return dataset or library_of(data) == "dask" or isinstance(data, InParts)
+
+
+def _refuse_streamed(data: Any, name: str) -> None:
+    if is_streamed(data):
+        raise StatselError(
+            f"{name} is a Dask collection or a dataset, and this call would have to load all of it. "
+            "If it fits in memory, pass its .compute() or .to_table()."
+        )
 
 
 def is_frame(data: Any) -> bool:
     """Whether `data` is a table of named columns."""
-    foreign = _library(data) in ("polars", "pyarrow") and type(data).__name__ in (
-        "DataFrame",
-        "LazyFrame",
-        "Table",
-    )
+    if isinstance(data, np.ndarray):
+        return data.dtype.names is not None
+    foreign = library_of(data) in ("polars", "pyarrow") and type(data).__name__ in _FOREIGN_FRAMES
     return foreign or isinstance(data, pd.DataFrame | Mapping)
 
 
 def as_series(values: Any, name: str) -> pd.Series:
     """Return one column, from any library, as a pandas Series."""
     if isinstance(values, pd.Series):
-        return values
-    if _library(values) in ("polars", "pyarrow") and not is_frame(values):
-        import narwhals
-        import pyarrow
-
-        native = pyarrow.chunked_array([values]) if isinstance(values, pyarrow.Array) else values
-        values = narwhals.from_native(native, series_only=True).to_arrow()
-        if pyarrow.types.is_integer(values.type) and values.null_count:  # floats would lose large integers
-            return pd.Series(pd.arrays.ArrowExtensionArray(values))
-        return values.to_pandas(date_as_object=False)
+        if not isinstance(values.dtype, pd.ArrowDtype):
+            return values
+        return _from_arrow(values.array.__arrow_array__()).set_axis(values.index).rename(values.name)
+    _refuse_streamed(values, name)
+    if library_of(values) == "polars" and hasattr(values, "dtype"):
+        return _from_polars(values)
+    if library_of(values) == "pyarrow" and hasattr(values, "null_count"):
+        return _from_arrow(values)
     if isinstance(values, Iterator):
         values = list(values)
     if not pd.api.types.is_list_like(values, allow_sets=False) or getattr(values, "ndim", 1) != 1 or is_frame(values):
@@ -46,28 +67,77 @@ def as_series(values: Any, name: str) -> pd.Series:
             f"{name!r} must be one column of values, but is a {type(values).__name__}{shape}. "
             "Pass an array, a list or a Series."
         )
-    if isinstance(values, np.ndarray) and not values.dtype.isnative:
+    if isinstance(values, np.ndarray):
+        return _from_numpy(values)
+    try:
+        series = as_series(pd.Series(values, copy=False), name)
+    except OverflowError:
+        raise StatselError(f"{name!r} holds an integer too large for a float. Rescale it.") from None
+    if isinstance(values, list | tuple) and series.dtype.kind == "f" and series.abs().max() >= EXACT_INTEGERS:
+        return pd.Series(values, dtype=object)  # a missing value made floats of them
+    return series
+
+
+def _from_numpy(values: Array) -> pd.Series:
+    if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
-    if isinstance(values, list | tuple) and any(value is None for value in values):
-        return pd.Series(values, dtype=object)
+    if values.dtype == np.float16:  # which pandas cannot group by
+        values = values.astype(np.float32)
+    if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] in ("Y", "M"):
+        values = values.astype(f"{values.dtype.kind}8[s]")
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "iu":
+        return pd.Series(pd.arrays.IntegerArray(np.asarray(values), np.ma.getmaskarray(values)))
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind not in "fmM":
+        values = np.where(np.ma.getmaskarray(values), np.array(None), np.asarray(values))
     return pd.Series(values, copy=False)
+
+
+def _from_polars(values: Any) -> pd.Series:
+    if str(values.dtype) in ("Object", "Int128", "UInt128"):  # which Arrow lacks
+        return pd.Series(values.to_list(), dtype=object)
+    series = _from_arrow(values.to_arrow())
+    if str(values.dtype).startswith("Categorical"):  # unlike an Enum's, its order is an accident
+        return series.cat.reorder_categories(series.cat.categories.sort_values())
+    return series
+
+
+def _from_arrow(values: Any) -> pd.Series:
+    import pyarrow
+
+    if pyarrow.types.is_integer(values.type) and values.null_count:  # floats would lose large integers
+        return pd.Series(pd.arrays.IntegerArray(np.asarray(values.fill_null(0)), np.asarray(values.is_null())))
+    return values.to_pandas(date_as_object=False).rename(None)
+
+
+def refuse_absent(name: str, names: Sequence[str]) -> None:
+    """Refuse a column's name that is not among `names`, and suggest the nearest."""
+    if name not in names:
+        listed = ", ".join(f"{known!r:.60}" for known in names[:12]) + ", ..." * (len(names) > 12)
+        raise StatselError(f"There is no column {name!r}.{suggestion(name, names)} The columns are {listed or 'none'}.")
+
+
+def _keys_of(data: Any) -> list[Any]:
+    if isinstance(data, Mapping):
+        return list(data)
+    if isinstance(data, np.ndarray):
+        return list(data.dtype.names or ())
+    if library_of(data) == "polars":
+        return list(data.collect_schema())
+    return list(data.column_names if library_of(data) == "pyarrow" else data.columns)
 
 
 class Frame:
     """A table whose columns are converted only when they are asked for."""
 
     def __init__(self, data: Any) -> None:
+        _refuse_streamed(data, "data")
         if not is_frame(data):
             raise StatselError(
                 f"data is a {type(data).__name__}, which has no named columns. "
                 "Pass a pandas, polars or pyarrow frame, or a dict of columns."
             )
         self.native = data.collect() if type(data).__name__ == "LazyFrame" else data
-        keys = list(
-            self.native
-            if isinstance(data, Mapping)
-            else getattr(self.native, "column_names", None) or self.native.columns
-        )
+        keys = _keys_of(self.native)
         self.names = [str(key) for key in keys]
         self._keys = dict(zip(self.names, keys, strict=True))
         self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
@@ -76,10 +146,7 @@ class Frame:
     def rows(self) -> int:
         """The number of rows."""
         if isinstance(self.native, Mapping):
-            return max(
-                (len(column) for column in self.native.values() if pd.api.types.is_list_like(column)),
-                default=1,
-            )
+            return max((len(column) for column in self.native.values() if _is_column(column)), default=1)
         return len(self.native)
 
     @property
@@ -87,30 +154,35 @@ class Frame:
         """The row labels."""
         return self.native.index if isinstance(self.native, pd.DataFrame) else pd.RangeIndex(self.rows)
 
-    def __contains__(self, name: str) -> bool:
+    @cached_property
+    def _labels(self) -> pd.Index | None:
+        """The labels that a Series is aligned with: a pandas frame's, or those of a dict's first Series."""
+        holders = self.native.values() if isinstance(self.native, Mapping) else [self.native]
+        labelled = (each for each in holders if isinstance(each, pd.Series | pd.DataFrame))
+        return next((each.index for each in labelled if len(each) == self.rows), None)
+
+    def __contains__(self, name: object) -> bool:
         return name in self._keys
 
     def __getitem__(self, name: str) -> pd.Series:
         if name not in self._keys:
-            listed = ", ".join(map(repr, self.names[:12])) + ", ..." * (len(self.names) > 12)
-            raise StatselError(f"There is no column {name!r}.{suggestion(name, self.names)} The columns are {listed}.")
+            refuse_absent(name, self.names)
         if name in self._repeated:
             raise StatselError(f"Several columns are named {name!r}. Rename all but one.")
         column = self.native[self._keys[name]]
-        series = (
-            as_series(column if np.ndim(column) else [column] * self.rows, name)
-            if isinstance(self.native, Mapping)
-            else as_series(column, name)
-        )
-        if len(series) != self.rows:
-            raise StatselError(f"{name!r} has {len(series)} rows and another column {self.rows}. Make them equal.")
-        return series
+        if isinstance(self.native, Mapping):
+            return per_row(name, column if _is_column(column) else [column] * self.rows, self.rows, self._labels)
+        return as_series(column, name)
 
     def per_row(self, option: str, value: Any) -> pd.Series:
         """Return an option that holds one value per row, given as a column's name or as the values."""
         if isinstance(value, str):
             return self[value]
-        return per_row(option, value, self.rows, self.native.index if isinstance(self.native, pd.DataFrame) else None)
+        return per_row(option, value, self.rows, self._labels)
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, Sized) and bool(pd.api.types.is_list_like(value))
 
 
 def per_row(option: str, value: Any, rows: int, index: pd.Index | None = None) -> pd.Series:
@@ -125,7 +197,7 @@ def per_row(option: str, value: Any, rows: int, index: pd.Index | None = None) -
     if index is not None and isinstance(value, pd.Series) and not value.index.equals(index):
         shuffled = index.is_unique and value.index.is_unique and value.index.isin(index).all()
         if shuffled and not isinstance(value.index, pd.RangeIndex):
-            return value.reindex(index)
+            return series.reindex(index)
         if shuffled:
             raise StatselError(
                 f"{option} has the data's row labels in another order. Pass {option}.to_numpy() to match by position, "

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Array, Floats
+from statsel.data.frames import as_series, is_frame, library_of
 from statsel.errors import StatselError
 from statsel.report.numbers import format_value
 from statsel.results.storable import storable
@@ -40,21 +41,30 @@ class Scale:
     def to_number(self, values: Any, what: str = "x") -> Floats:
         """Return values of this column's kind as floats, in the same shape."""
         try:
-            if self.plain and (array := np.asarray(values)).dtype.kind in "fiub":
+            if library_of(values) in ("polars", "pyarrow") and not is_frame(values):
+                values = as_series(values, what)
+            masked = isinstance(values, np.ma.MaskedArray)
+            if self.plain and not masked and (array := np.asarray(values)).dtype.kind in "fiub":
                 return array.astype(float, copy=False)
-            flat = values if isinstance(values, pd.Series | pd.Index) else np.ravel(np.asarray(values))
-            return self._convert(pd.Series(flat)).reshape(np.shape(values))
+            shape = np.shape(values)
+            return self._convert(as_series(values if len(shape) == 1 else np.ravel(values), what)).reshape(shape)
         except (TypeError, ValueError, OverflowError) as error:
             raise StatselError(f"{what} must hold {self.kind}s, as the data do: {error}") from None
 
     def _convert(self, series: pd.Series) -> Floats:
+        if series.isna().all():
+            return np.full(len(series), np.nan)
         if self.kind == "number":
             return self._shifted(series)
-        if series.dtype.kind in "fiub" and series.notna().any():
+        if series.dtype.kind in "fiub":
             raise TypeError(f"got plain numbers. Pass a pandas {'Timestamp' if self.kind == 'date' else 'Timedelta'}.")
+        if series.dtype == object and pd.api.types.infer_dtype(series) in ("integer", "floating"):
+            return self._convert(series.astype(float))
         if self.kind == "duration":
             return _days(pd.to_timedelta(series).to_numpy(), 0)
         zoned = series.dtype == object and any(getattr(value, "tzinfo", None) for value in series.dropna()[:1])
+        if series.dtype == object and not zoned and pd.api.types.infer_dtype(series) in ("date", "datetime"):
+            series = pd.Series(series.where(series.notna(), None).to_numpy().astype("M8[us]"))  # reaches any year
         dates = pd.to_datetime(series, utc=zoned)
         if dates.dt.tz is None and self.timezone is not None:
             dates = dates.dt.tz_localize(
@@ -96,8 +106,10 @@ class Scale:
         farthest = np.abs(days[np.isfinite(days)]).max(initial=0) + abs(self.origin)
         unit, ticks = ("ns", 10**9) if farthest < 10**5 else ("us", 10**6)  # nanoseconds span 292 years
         ticks *= SECONDS_PER_DAY
-        known = np.abs(days + self.origin) * ticks < 2**62.9
-        counts = np.rint(np.where(known, days, 0) * ticks).astype(np.int64) + self.origin * ticks
+        known = np.maximum(np.abs(days + self.origin), np.abs(days)) < 2**62.9 / ticks
+        elapsed = np.where(known, days, 0) * ticks
+        grain = 10 ** np.ceil(np.log10(np.maximum(4 * np.spacing(np.abs(elapsed)), 1)))  # finer digits are noise
+        counts = np.rint(elapsed / grain).astype(np.int64) * grain.astype(np.int64) + self.origin * ticks
         counts[~known] = np.iinfo(np.int64).min  # NaT
         if self.kind == "duration":
             return pd.TimedeltaIndex(counts.view(f"m8[{unit}]"))
@@ -106,7 +118,11 @@ class Scale:
 
     def length(self, value: Any, what: str) -> Any:
         """Return a distance, such as a bandwidth or a period, as a number. For times, a number counts days."""
-        if self.kind == "number" or isinstance(value, int | float):
+        if (
+            self.kind == "number"
+            or isinstance(value, int | float | np.floating)
+            or np.asarray(value).dtype.kind in "iu"
+        ):
             return value
         return float(Scale("duration").to_number(value, what))
 
