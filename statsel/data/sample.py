@@ -61,8 +61,10 @@ class Sample(ABC):
 
     def digest(self) -> str:
         """Return a hash of the values and weights that depends neither on row order nor on chunking."""
-        total = self.reduce(_hash_rows, int.__add__) % 2**64
-        return hashlib.sha256(f"{total} {self.scales}".encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{self._hash_total() % 2**64} {self.scales}".encode()).hexdigest()[:16]
+
+    def _hash_total(self) -> int:
+        return self.reduce(hash_rows, int.__add__)
 
 
 class _Mapped(Sample):
@@ -85,11 +87,12 @@ def _after(change: Callable[[Chunk], Chunk], count: Callable[[Chunk], T], chunk:
     return count(change(chunk))
 
 
-def _hash_rows(chunk: Chunk) -> int:
+def hash_rows(chunk: Chunk) -> int:
+    """Return the sum of a hash of each row."""
     mixed = np.zeros(len(chunk.columns[0]), np.uint64)
     for values in (*chunk.columns, chunk.weights, chunk.repeats):
         if values is not None:
-            mixed ^= values.view(np.uint64)
+            mixed ^= np.where(np.isnan(values), np.nan, values).view(np.uint64)  # NaN has many bit patterns
             for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's constants
                 mixed ^= mixed >> np.uint64(31)
                 mixed *= np.uint64(multiplier)
@@ -113,21 +116,22 @@ class ArraySample(Sample):
         return len(self.columns[0])
 
     def reduce(self, count: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
-        def run(starts: range) -> T:
-            return reduce(merge, map(count, self._chunks(starts)))
-
-        starts = range(0, max(self.rows, 1), CHUNK_ROWS)
         threads = min(self.rows // ROWS_PER_THREAD, MAX_THREADS)
         if threads < 2 or (threads := min(threads, os.cpu_count() or 1)) < 2:
-            return run(starts)
+            return reduce(merge, map(count, self.chunks()))
+
+        def run(first: int) -> T:
+            return reduce(merge, map(count, self.chunks(first, threads)))
+
         with ThreadPoolExecutor(threads) as pool:
-            return reduce(merge, pool.map(run, [starts[first::threads] for first in range(threads)]))
+            return reduce(merge, pool.map(run, range(threads)))
 
     def labelled(self, labels: Ints) -> "ArraySample":
         return ArraySample(self.names, self.scales, self.columns, self.weights, self.repeats, labels)
 
-    def _chunks(self, starts: range) -> Iterator[Chunk]:
-        for start in starts:
+    def chunks(self, first: int = 0, step: int = 1) -> Iterator[Chunk]:
+        """Yield every `step`-th chunk from the `first`. A sample with no rows has one empty chunk."""
+        for start in range(0, max(self.rows, 1), CHUNK_ROWS)[first::step]:
             rows = slice(start, start + CHUNK_ROWS)
             columns = tuple(np.ascontiguousarray(column[rows], dtype=float) for column in self.columns)
             weights, repeats = (

@@ -12,9 +12,9 @@ from statsel.criteria.scheme import Scheme
 from statsel.data.columns import label_column
 from statsel.data.design import Design
 from statsel.data.formula import Formula
-from statsel.data.frames import per_row
+from statsel.data.frames import is_streamed, per_row
 from statsel.density.problem import Fit, Problem
-from statsel.density.reading import problem_of_data, problem_of_design, row_weights
+from statsel.density.reading import Resolver, problem_of_data, problem_of_design, row_weights
 from statsel.density.settings import Settings
 from statsel.options import Seed, generator, refuse_unknown
 from statsel.results.calls import describe_call, describe_seed
@@ -24,6 +24,7 @@ _DEFAULTS = {
     "family": "auto", "support": None, "resolution": None, "period": None,
     "weights": None, "freq_weights": None, "missing": "drop",
 }  # fmt: skip
+_WEIGHTS = ("weights", "freq_weights")
 
 
 @storable("density-selection")
@@ -35,6 +36,7 @@ class DensitySelection:
     ----------
     data
         An array, a list, a Series or a frame, of numbers, dates or durations. Several columns give a joint density.
+        Dask collections and pyarrow datasets are counted part by part, and never loaded.
     family
         A name, an object from `statsel.families`, or a list of them to compete under one criterion.
     support
@@ -84,7 +86,10 @@ class DensitySelection:
             zip(_DEFAULTS, (family, support, resolution, period, weights, freq_weights, missing), strict=True)
         )
         settings = Settings.of(family, support, resolution, period, missing)
-        problem, resolve = problem_of_data(data, settings, weights, freq_weights)
+        if is_streamed(data):
+            problem, _, resolve = _streamed(None, data, None, settings, options)
+        else:
+            problem, resolve = problem_of_data(data, settings, weights, freq_weights)
         self._fill(problem, settings, None, describe_call("DensitySelection", "data", **_changed(options)), resolve)
 
     @classmethod
@@ -97,7 +102,7 @@ class DensitySelection:
             `x ~ 1` for a density, `x + y ~ 1` for a joint one, `y ~ x` for a conditional one, `y ~ lag(y)` for a
             transition density, `Surv(time, event) ~ 1` for censored times; add `| group` for one fit per group.
         data
-            A pandas, polars, pyarrow or Dask frame, or a dict of columns.
+            A pandas, polars, pyarrow or Dask frame, a pyarrow dataset, or a dict of columns.
         subset
             The rows to use: a condition such as "age >= 18", or one boolean per row.
         **options
@@ -112,12 +117,16 @@ class DensitySelection:
         refuse_unknown("from_formula", {name: v for name, v in options.items() if name not in _DEFAULTS}, _DEFAULTS)
         options = _DEFAULTS | options
         settings = Settings.of(*(options[name] for name in ("family", "support", "resolution", "period", "missing")))
-        weighting = {name: options[name] for name in ("weights", "freq_weights")}
-        design = Design.build(formula, data, subset, weighting)
-        problem = problem_of_design(design, settings, row_weights(design.option, **weighting))
+        if is_streamed(data):
+            problem, parsed, resolve = _streamed(str(formula), data, subset, settings, options)
+        else:
+            weighting = {name: options[name] for name in _WEIGHTS}
+            design = Design.build(formula, data, subset, weighting)
+            problem = problem_of_design(design, settings, row_weights(design.option, **weighting))
+            parsed, resolve = design.formula, design.option
         call = describe_call("DensitySelection.from_formula", repr(formula), "data", subset=subset, **_changed(options))
         model = cls.__new__(cls)
-        model._fill(problem, settings, design.formula, call, design.option)
+        model._fill(problem, settings, parsed, call, resolve)
         return model
 
     def of_group(self, problem: Problem) -> "DensitySelection":
@@ -194,6 +203,15 @@ class DensitySelection:
 
     def __repr__(self) -> str:
         return f"<{self.call}>"
+
+
+def _streamed(
+    formula: str | None, data: Any, subset: Any, settings: Settings, options: dict[str, Any]
+) -> tuple[Problem, Formula, Resolver]:
+    from statsel.density.streaming import problem_of_stream, refuse_per_row
+
+    row_options = {"subset": subset} | {name: options[name] for name in _WEIGHTS}
+    return *problem_of_stream(formula, data, settings, row_options), refuse_per_row
 
 
 def _changed(options: dict[str, Any]) -> dict[str, Any]:

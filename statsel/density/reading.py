@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from statsel import limits
-from statsel.arrays import Array
-from statsel.data.columns import Column, numeric_column, numeric_columns
+from statsel.data.columns import Column, numeric_column, numeric_columns, weight_values
 from statsel.data.design import Design
 from statsel.data.formula import Formula, Term
 from statsel.data.frames import per_row
@@ -17,23 +16,14 @@ from statsel.density.groups import GroupedProblem
 from statsel.density.line.problem import LineProblem
 from statsel.density.problem import Problem, RowWeights
 from statsel.density.settings import Settings
-from statsel.errors import StatselError
 
 Resolver = Callable[[str, Any], Any]
 
 
 def row_weights(resolve: Resolver, weights: Any, freq_weights: Any) -> RowWeights:
     """Return both kinds of weight as numbers. `resolve` finds an option's values."""
-
-    def numbers(name: str, value: Any) -> Array | None:
-        if value is None:
-            return None
-        column = numeric_column(resolve(name, value), name)
-        if not column.scale.plain:
-            raise StatselError(f"{name} must be plain numbers. Convert them, for instance to days.")
-        return column.values
-
-    return RowWeights(numbers("weights", weights), numbers("freq_weights", freq_weights))
+    given = {"weights": weights, "freq_weights": freq_weights}
+    return RowWeights(*(None if v is None else weight_values(resolve(name, v), name) for name, v in given.items()))
 
 
 def problem_of_data(data: Any, settings: Settings, weights: Any, freq_weights: Any) -> tuple[Problem, Resolver]:

@@ -1,0 +1,178 @@
+"""Samples whose rows stay where they are. Only counts come back, and groups share their passes."""
+
+from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from statsel.arrays import Array, Ints
+from statsel.data.columns import rows_by_label
+from statsel.data.design import EMPTY_SUBSET
+from statsel.data.frames import Frame
+from statsel.data.parts import Parts
+from statsel.data.recipe import Layout, Recipe, refuse_in_parts
+from statsel.data.sample import ArraySample, Chunk, Sample, hash_rows
+from statsel.data.scale import Scale
+from statsel.errors import StatselError
+from statsel.progress import progress
+
+T = TypeVar("T")
+
+GROUP_CELLS = 2**15  # about the most cells that one group counts into, for one variable; several take 8 times that
+PASS_CELLS = 2**23  # the cells of all the groups in one pass, which bounds what a task returns
+
+
+class _Job(NamedTuple):
+    """One group's share of a pass."""
+
+    scales: tuple[Scale, ...]
+    counter: Callable[[Chunk], Any]
+    merge: Callable[[Any, Any], Any]
+
+
+class _Unanswered(BaseException):
+    """Suspends a group's work until the next pass. No handler of errors may catch it."""
+
+    def __init__(self, job: _Job) -> None:
+        self.job = job
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """A table in parts, a recipe for its rows, and their layout."""
+
+    parts: Parts
+    recipe: Recipe
+    layout: Layout
+
+    @classmethod
+    def open(cls, parts: Parts, recipe: Recipe) -> "Stream":
+        """Find the layout, in one pass unless it is known."""
+        plain = not recipe.subset and not recipe.formula.groups and all(term.column for term in recipe.formula.left)
+        if plain and parts.float_rows is not None:
+            return cls(parts, recipe, Layout.of_floats(parts.float_rows))
+        layout = parts.reduce(recipe.columns, partial(Layout.find, recipe), Layout.__add__)
+        if recipe.subset and not layout.rows.total() + layout.unlabelled:
+            raise StatselError(EMPTY_SUBSET)
+        return cls(parts, recipe, layout)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of the variables."""
+        return tuple(term.name for term in self.recipe.formula.left)
+
+    @cached_property
+    def scales(self) -> dict[Any, tuple[Scale, ...]]:
+        """The variables' scales in each group. Without groups, the one key is None."""
+        return {level: self.layout.scales(level, self.names) for level in self.layout.levels()}
+
+    @cached_property
+    def hashes(self) -> dict[Any, int]:
+        """The sum of each group's row hashes, all found in one pass."""
+        return self.run({level: _Job(scales, hash_rows, int.__add__) for level, scales in self.scales.items()})
+
+    def run(self, jobs: Mapping[Any, _Job]) -> dict[Any, Any]:
+        """Do the jobs of several groups in one pass."""
+        merges = {level: job.merge for level, job in jobs.items()}
+        return self.parts.reduce(self.recipe.columns, partial(_count, self.recipe, jobs), partial(_merge, merges))
+
+    def each(self, build: Callable[[Sample], T]) -> dict[Any, T]:
+        """Return what `build` makes of each group's sample, with as few passes as one group would need.
+
+        `build` runs until it asks for counts that are not known yet. One pass then answers all the groups that
+        wait, and each starts again with the answers so far. So `build` must ask the same things every time.
+        """
+        built: dict[Any, T] = {}
+        batches = list(self._batches())
+        for levels in progress(batches, "Reading groups", len(batches)):
+            answers: dict[Any, list[Any]] = {level: [] for level in levels}
+            while jobs := self._advance(build, answers, built):
+                answers = {level: [*answers[level], answer] for level, answer in self.run(jobs).items()}
+        return {level: built[level] for level in self.scales}
+
+    def _advance(
+        self, build: Callable[[Sample], T], answers: dict[Any, list[Any]], built: dict[Any, T]
+    ) -> dict[Any, _Job]:
+        """Put what can be finished into `built`, and return the jobs that the other groups wait for."""
+        jobs = {}
+        for level, known in answers.items():
+            sample = StreamSample(self, level, deepcopy(known))
+            try:
+                built[level] = build(sample)
+            except _Unanswered as unanswered:
+                jobs[level] = unanswered.job
+            sample.answers = None
+        return jobs
+
+    def _batches(self) -> Iterator[list[Any]]:
+        most = GROUP_CELLS if len(self.names) == 1 else 8 * GROUP_CELLS
+        levels: list[Any] = []
+        cells = 0
+        for level in self.scales:
+            levels.append(level)
+            if (cells := cells + min(self.layout.rows[level] * len(self.names), most)) >= PASS_CELLS:
+                yield levels
+                levels, cells = [], 0
+        yield levels
+
+
+class StreamSample(Sample):
+    """One group's rows in a stream. While it has `answers`, it gives those in turn and reads nothing."""
+
+    def __init__(self, stream: Stream, level: Any = None, answers: list[Any] | None = None) -> None:
+        self.stream, self.level, self.answers = stream, level, answers
+        self.names, self.scales = stream.names, stream.scales[level]
+
+    @property
+    def rows(self) -> int:
+        return self.stream.layout.rows[self.level]
+
+    def reduce(self, count: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+        job = _Job(self.scales, count, merge)
+        if self.answers == []:
+            raise _Unanswered(job)
+        answer: T = self.answers.pop(0) if self.answers else self.stream.run({self.level: job})[self.level]
+        return answer
+
+    def labelled(self, labels: Ints) -> Sample:
+        raise refuse_in_parts("folds")
+
+    def _hash_total(self) -> int:
+        return self.stream.hashes[self.level]
+
+
+def _count(recipe: Recipe, jobs: Mapping[Any, _Job], frame: Frame) -> dict[Any, Any]:
+    """Do each job on its group's rows of one block."""
+    block = recipe.read(frame)
+    labels = block.labels()
+    members: list[Any] = rows_by_label(labels) if block.groups else [slice(None)]
+    names = tuple(term.name for term in recipe.formula.left)
+    variables = [_bare(series) for series in block.variables]
+    counts = {}
+    for level, rows in zip(labels.levels, members, strict=True):
+        if (job := jobs.get(level)) is not None:
+            columns = tuple(_numbers(*each, rows) for each in zip(variables, job.scales, names, strict=True))
+            weights, repeats = (None if values is None else values[rows] for values in block.weights)
+            chunks = ArraySample(names, job.scales, columns, weights, repeats).chunks()
+            counts[level] = reduce(job.merge, map(job.counter, chunks))
+    return counts
+
+
+def _bare(series: pd.Series) -> Any:
+    """Return a column as an array where that loses nothing, since those are far quicker to take rows of."""
+    if series.dtype.kind == "f" and not isinstance(series.dtype, np.dtype):
+        return series.to_numpy(float, na_value=np.nan)
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub" else series.array
+
+
+def _numbers(values: Any, scale: Scale, name: str, rows: Any) -> Array:
+    chosen: Array = values[rows]
+    return chosen if scale.plain and isinstance(chosen, np.ndarray) else scale.to_number(chosen, repr(name))
+
+
+def _merge(merges: Mapping[Any, Callable[[Any, Any], Any]], one: dict[Any, Any], other: dict[Any, Any]) -> Any:
+    return one | other | {level: merges[level](one[level], other[level]) for level in one.keys() & other.keys()}
