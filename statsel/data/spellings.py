@@ -1,0 +1,153 @@
+"""Numbers as people write them, read from Arrow columns of text in which a missing value is null."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+SAMPLE_CELLS = 1_000  # enough to show how a column is written; the rest are then held to that
+
+MISSING_LABELS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
+MISSING = (
+    *MISSING_LABELS, "none", "nil", "missing", "unknown", "nat", "-nan", "n.a.", "n.a", "n/d", "n.d.", "#na", "#nv",
+    "#null!", "(null)", "(blank)", ".", "..", "...", "-", "--", "---", "–", "—", "?",
+)  # fmt: skip
+
+_SYMBOL = r"[$€£¥₹%]"
+_GAP = r"[ '’\x{a0}\x{202f}\x{2009}]"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    whole = rf"\d+|[1-9]\d{{0,2}}([{thousands}]\d{{3}})+|[1-9]\d?([{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    whole += rf"|[1-9]\d{{0,2}}({_GAP}\d{{3}})+"
+    return rf"(?i)^[-+]?((({whole})([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|inf|infinity)$"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+class Misread(Exception):
+    """A cell that cannot be read, or not in one way only. `problem` continues a sentence that quotes it."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        self.row, self.problem = row, problem
+
+
+class Hints(NamedTuple):
+    """What may settle `1,234`: the user's decimal mark, the marks in other columns, and the file's separator."""
+
+    declared: str | None
+    elsewhere: Callable[[], set[str]]
+    separator: str
+
+
+def matches(cells: Any, pattern: str) -> Any:
+    """Return which cells match a regular expression; null where they are missing."""
+    return pc.match_substring_regex(cells, pattern)
+
+
+def first_true(mask: Any) -> int | None:
+    """Return the position of the first true value, if there is one."""
+    position: int = pc.index(mask, True).as_py()
+    return None if position < 0 else position
+
+
+def refuse_first(mask: Any, problem: str) -> None:
+    """Refuse the first cell that `mask` marks, if any."""
+    if (row := first_true(mask)) is not None:
+        raise Misread(row, problem)
+
+
+def _count(mask: Any) -> int:
+    return int(pc.sum(mask).as_py() or 0)
+
+
+def _bare(cells: Any) -> Any:
+    """Return cells without a sign of currency or per cent, and with a plain minus."""
+    cells = pc.replace_substring_regex(cells, "^[−–]", "-")
+    return pc.replace_substring_regex(cells, rf"^([-+]?){_SYMBOL}{_GAP}?|{_GAP}?{_SYMBOL}$", r"\1")
+
+
+def _fits(cells: Any) -> dict[str, Any]:
+    """Return, for each decimal mark, which cells are numbers under it."""
+    return {mark: matches(cells, pattern) for mark, pattern in _PATTERNS.items()}
+
+
+def are_numbers(cells: Any) -> Any:
+    """Return which cells are numbers under either decimal mark."""
+    return pc.or_(*_fits(_bare(cells)).values())
+
+
+def marks_shown(cells: Any) -> set[str]:
+    """Return the decimal marks under which all of `cells` are numbers."""
+    return {mark for mark, fits in _fits(_bare(cells)).items() if pc.all(fits, min_count=0).as_py()}
+
+
+def cast_plain(cells: Any, sample: Any) -> Any:
+    """Return cells as integers or floats if Arrow reads them all, else None. The `sample` fails sooner."""
+    for kind in (pa.int64(), pa.uint64(), pa.float64()):
+        try:
+            sample.cast(kind)
+            return cells.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def read_numbers(cells: Any, sample: Any, hints: Hints, remarks: list[str]) -> Any:
+    """Return a column as numbers. What had to be decided is added to `remarks`."""
+    shown = marks_shown(sample) & {hints.declared or ".", hints.declared or ","}
+    if shown == {","} and not pc.any(pc.match_substring(cells, ".")).as_py():
+        quick = cast_plain(pc.replace_substring(cells, ",", "."), pc.replace_substring(sample, ",", "."))
+    else:
+        quick = cast_plain(cells, sample) if "." in shown else None
+    if quick is not None and (len(shown) == 1 or pa.types.is_integer(quick.type)):
+        return quick
+    bare = _bare(cells)
+    fits = _fits(bare)
+    refuse_first(pc.invert(pc.or_(*fits.values())), NOT_A_NUMBER)
+    _check_symbols(cells, remarks)
+    mark = hints.declared or _decimal_mark(bare, fits, hints, remarks)
+    refuse_first(pc.invert(fits[mark]), f"whereas its decimal mark is {mark!r}. Write all its numbers in one way.")
+    digits = pc.replace_substring_regex(bare, rf"^\+|{_GAP}|[{',' if mark == '.' else '.'}]", "")
+    digits = pc.replace_substring(digits, ",", ".")
+    return cast_plain(digits, digits[:SAMPLE_CELLS])
+
+
+NOT_A_NUMBER = (
+    "which is text where a number is needed. Correct it, pass it to --na if it means a missing value, "
+    "or pass --skip-lines {line}."
+)
+
+
+def _check_symbols(cells: Any, remarks: list[str]) -> None:
+    if (row := first_true(matches(cells, _SYMBOL))) is None:
+        return
+    symbols = pc.replace_substring_regex(cells, f"[^{_SYMBOL[1:]}", "")
+    symbol = symbols[row].as_py()
+    other = pc.not_equal(symbols, symbol)
+    if "%" not in symbol:  # accounts often show the currency on some rows only
+        other = pc.and_(other, pc.not_equal(symbols, ""))
+    refuse_first(other, f"whereas other rows are in {symbol}. Write all its numbers in one unit.")
+    remarks.append(f"is in {symbol}, and was read without that sign")
+
+
+def _decimal_mark(cells: Any, fits: dict[str, Any], hints: Hints, remarks: list[str]) -> str:
+    point, comma = _count(fits["."]), _count(fits[","])
+    if point != comma or point < len(cells) - cells.null_count:
+        return "." if point >= comma else ","
+    marked = matches(cells, "[.,]")
+    if (row := first_true(marked)) is None:
+        return "."
+    used = {mark for mark in ".," if pc.any(pc.match_substring(cells, mark)).as_py()}
+    evidence, uniform = hints.elsewhere(), pc.all(marked).as_py()
+    # Only thousands, or a fixed number of decimals, keep the zero of 1.230; and fixed decimals would not leave 987.
+    if used == {"."} and evidence != {","} and hints.separator != ";":
+        if uniform or evidence == {"."} or not pc.any(matches(cells, r"\.\d\d0$")).as_py():
+            return "."
+    elif len(evidence) == 1 or (used == {","} and hints.separator == ";" and uniform and not evidence):
+        (mark,) = evidence or {","}
+        remarks.append(f"holds {cells[row].as_py()}, read with the decimal mark {mark!r} as the file suggests")
+        return mark
+    raise Misread(row, "whose mark may be for decimals or for thousands. Pass --decimal , or --decimal . to say which.")
