@@ -1,0 +1,214 @@
+"""The selected density of a response given other variables."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from statsel.arrays import Floats
+from statsel.criteria.paths import Path
+from statsel.criteria.resampling import Splits
+from statsel.criteria.scheme import Scheme
+from statsel.data.frames import Frame
+from statsel.density.conditional import document
+from statsel.density.conditional.exog import Reach, read_exog, warn_if_far
+from statsel.density.conditional.splits import conditional_splits
+from statsel.density.line.result import NoCells
+from statsel.density.result import SelectionResult
+from statsel.errors import StatselError
+from statsel.estimates.conditional import ConditionalDistribution, PartitionedConditionalCurve
+from statsel.estimates.mesh import Points
+from statsel.options import Seed, generator, levels, shape
+from statsel.report.document import Figure
+from statsel.results.storable import present, storable
+from statsel.tally.covariates import Covariate
+from statsel.tally.line import Axis
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BLOCK = 2**15  # rows evaluated at once
+MEAN_BLOCK = 2**9  # fewer, since each row is integrated over hundreds of slabs
+
+
+@storable("conditional-result")
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ConditionalResult(SelectionResult):
+    """A distribution of the response at every value of the conditioning variables, and the record of its choice.
+
+    `exog` is a frame or a dict of the right-hand columns. Its values broadcast with each other and with the first
+    argument, as in NumPy. A missing value gives NaN, an unseen category an error, and a far value a warning.
+
+    Examples
+    --------
+    >>> from statsel import DensitySelection
+    >>> rng = np.random.default_rng(1)
+    >>> x = rng.random(2000)
+    >>> result = DensitySelection.from_formula("y ~ x", {"x": x, "y": 10 * x + rng.normal(size=2000)}).fit()
+    >>> result.ppf(0.5, exog={"x": [0.2, 0.8]}).round()
+    array([2., 8.])
+    """
+
+    axis: Axis
+    covariates: tuple[Covariate, ...]
+    reach: Reach
+    distribution: ConditionalDistribution
+
+    def _columns(self, exog: Any) -> list[Floats]:
+        return read_exog(exog, self.model.formula.right, self.covariates)
+
+    def _apply(
+        self, method: Callable[[Points, Floats], Floats], values: Any, columns: list[Floats], block: int = BLOCK
+    ) -> Floats:
+        """Apply a method of the distribution to broadcast values, a block at a time."""
+        try:
+            whole = np.broadcast_shapes(np.shape(values), columns[0].shape)
+        except ValueError:
+            raise StatselError(
+                f"Values of shape {np.shape(values)} do not broadcast with exog of shape {columns[0].shape}. "
+                "Give one value for each row of exog, or a column such as y[:, None] for all pairs."
+            ) from None
+        known = ~np.isnan(columns).any(axis=0)
+        warn_if_far([column[known] for column in columns], self.covariates, self.reach)
+        values, single = np.broadcast_to(values, whole).ravel(), columns[0].size == 1
+        columns = [column.ravel() if single else np.broadcast_to(column, whole).ravel() for column in columns]
+        usable = (np.broadcast_to(known, whole).ravel() & ~np.isnan(values)).nonzero()[0]
+        found = np.full(len(values), np.nan)
+        for start in range(0, len(usable), block):
+            rows = usable[start : start + block]
+            found[rows] = method(Points(columns if single else [column[rows] for column in columns]), values[rows])
+        return found.reshape(whole)
+
+    def pdf(self, y: Any, exog: Any = None) -> Any:
+        """Return the density at `y`. It leaves out the point masses in `atoms`."""
+        return self._apply(self.distribution.pdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
+
+    def logpdf(self, y: Any, exog: Any = None) -> Any:
+        """Return the logarithm of the density, which is -inf where the estimate vanishes."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.pdf(y, exog))
+
+    def cdf(self, y: Any, exog: Any = None) -> Any:
+        """Return the probability of a value at most `y`, point masses included."""
+        return self._apply(self.distribution.cdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
+
+    def sf(self, y: Any, exog: Any = None) -> Any:
+        """Return the probability of a value above `y`."""
+        return 1 - self.cdf(y, exog)
+
+    def ppf(self, q: Any, exog: Any = None) -> Any:
+        """Return the quantiles at the levels `q`."""
+        return self.axis.scale.from_number(self._apply(self.distribution.ppf, levels("q", q), self._columns(exog)))
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, *, exog: Any = None, rng: Seed = 0) -> Any:
+        """Return random draws: one for each row of `exog`, or an array of shape `size` that broadcasts with it."""
+        columns = self._columns(exog)
+        counts = shape("size", size)
+        if all(a == b or 1 in (a, b) for a, b in zip(counts[::-1], columns[0].shape[::-1], strict=False)):
+            counts = np.broadcast_shapes(counts, columns[0].shape)
+        return self.axis.scale.from_number(self._apply(self.distribution.ppf, generator(rng).random(counts), columns))
+
+    def mean(self, exog: Any = None) -> Any:
+        """Return the conditional mean."""
+        means = self._apply(lambda points, _: self.distribution.mean(points), 0.0, self._columns(exog), MEAN_BLOCK)
+        return self.axis.scale.from_number(means)
+
+    def atoms(self, exog: Any = None) -> pd.DataFrame:
+        """Return the chance of each point mass of the response, a column each, for each row of `exog`."""
+        columns, distribution = self._columns(exog), self.distribution
+
+        def chance(points: Points, atom: Floats) -> Floats:
+            shares = np.broadcast_to(distribution.shares(points)[0], (len(distribution.atoms), len(atom)))
+            return shares[atom.astype(np.intp), np.arange(len(atom))]
+
+        which = np.arange(float(len(distribution.atoms)))
+        chances = self._apply(chance, which, [column.reshape(-1, 1) for column in columns])
+        return pd.DataFrame(chances, columns=self.axis.scale.from_number(distribution.atoms))
+
+    def predict(self, data: Any) -> pd.Series:
+        """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
+        frame = Frame(data)
+        return pd.Series(self.pdf(self.model.formula.left[0].evaluate(frame), data), frame.index, name="density")
+
+    def residuals(self, data: Any = None, *, rng: Seed = 0) -> pd.Series:
+        """Return each row's probability integral, cdf(y | x), which is uniform if the estimate is right.
+
+        Rows are those of `data`, or else those that were fitted. At a point mass the residual is drawn within its
+        jump.
+        """
+        if data is None:
+            problem = self.model.problem
+            y, *columns = (column.astype(float) for column in present(problem.sample).columns)
+            index = problem.index
+        else:
+            frame = Frame(data)
+            y = self.axis.scale.to_number(self.model.formula.left[0].evaluate(frame), self.axis.name)
+            columns, index = self._columns(data), frame.index
+        distribution, draws = self.distribution, generator(rng)
+
+        def integral(points: Points, values: Floats) -> Floats:
+            jumps = (distribution.shares(points)[0] * (distribution.atoms[:, None] == values)).sum(axis=0)
+            return np.asarray(distribution.cdf(points, values) - jumps * draws.random(len(values)))
+
+        return pd.Series(self._apply(integral, y, columns), index, name="residual")
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The cells of a selected partition: their bounds, rows and mean density."""
+        curve = self.distribution.curve
+        if not isinstance(curve, PartitionedConditionalCurve):
+            raise NoCells(f"The estimate is {self.selection.description}, which has no cells. Use family='dyadic'.")
+        return pd.DataFrame(curve.cells)
+
+    def paths(self) -> list[Path]:
+        problem = self.model.problem
+        pairs = zip(problem.families, self.requests, strict=True)
+        return [family.path(present(problem.tally), request) for family, request in pairs]
+
+    def splits(self, scheme: Scheme) -> Splits:
+        return conditional_splits(scheme, present(self.model.problem.tally), self.requests[0].seed)
+
+    def plot(self, ax: "Axes | None" = None, *, along: str | None = None, exog: Any = None) -> "Axes":
+        """Draw a heat map with quantile curves `along` one variable; for categories, a density for each.
+
+        The other variables stay at their values in the dict `exog`, or else at their median or commonest category.
+        """
+        from statsel.density.conditional.plots import plot_map
+
+        return plot_map(self, document.Cut.of(self, along, exog), ax)
+
+    def plot_slices(self, ax: "Axes | None" = None, *, along: str | None = None, exog: Any = None) -> "Axes":
+        """Draw the density at several values of one variable: quantiles, or those that `exog` lists for it."""
+        from statsel.density.conditional.plots import plot_slices
+
+        return plot_slices(self, document.Cut.of(self, along, exog), ax)
+
+    @classmethod
+    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
+        from statsel.density.conditional.plots import plot_bands
+
+        return plot_bands(results, title, ax)
+
+    @property
+    def subject(self) -> str:
+        return f"Density of {self.axis.name} given {', '.join(each.name for each in self.covariates)}"
+
+    def data_facts(self) -> list[tuple[str, Any]]:
+        return document.data_facts(self)
+
+    def findings(self) -> list[str]:
+        return document.findings(self)
+
+    def key_figures(self) -> dict[str, Any]:
+        return document.key_figures(self)
+
+    def estimate_tables(self) -> list[Any]:
+        return [document.quantile_table(self)]
+
+    def figures(self) -> list[Figure]:
+        return document.figures(self)
+
+    def method_details(self) -> tuple[str, list[str]]:
+        return document.method_details(self)

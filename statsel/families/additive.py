@@ -1,0 +1,205 @@
+"""Additive models with penalised splines, whose smoothing is chosen by marginal likelihood.
+
+A model moves one step at a time toward a working response, so the same code fits a location, a scale and a logit.
+Rows enter a step only through sums at their nearest nodes, but the residuals that they bring are exact; a steep
+trend therefore loses nothing to the binning.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.estimates.mesh import Mesh, Nodes, Points, Surface
+
+STIFFNESS = np.geomspace(1e-9, 1e6, 46)  # factors on a term's penalty, from interpolation to no curvature at all
+OFF = 1e7  # the factor, on the weight of a node, that holds a term constant
+# The next four are in units of -2 log likelihood.
+CURVATURE_PRICE = 2.0  # a term is straight unless curvature gains this much
+TERM_PRICE = 3.0  # for each degree of freedom of a term that is kept
+PAIR_PRICE = 16.0  # for an interaction, on top of its degrees of freedom
+JUMP_PRICE = 22.0  # far above the largest of a hundred chi-square variables, so that false jumps are rare
+MOST_PAIRS = 3
+MOST_PAIR_NODES = 200
+LEAST_JUMP_NODES = 16
+
+
+def _roughness(nodes: Nodes) -> Floats:
+    """Return the penalty on changes of slope, each scaled by the local spacing, or on the spread of categories."""
+    count = len(nodes)
+    if nodes.categorical:
+        return np.eye(count) - 1 / count
+    widths = np.diff(nodes.points)
+    joined = np.diff(nodes.stretches) == 0
+    inner = (joined[1:] & joined[:-1]).nonzero()[0]
+    local = np.sqrt(widths[inner] * widths[inner + 1])
+    before, after = (np.clip(local / widths[inner + side], 1e-2, 1e2) for side in (0, 1))
+    bends = np.zeros((len(inner), count))
+    bends[np.arange(len(inner))[:, None], inner[:, None] + np.arange(3)] = np.c_[before, -before - after, after]
+    return bends.T @ bends * (count / 8) ** 4
+
+
+@dataclass(eq=False)
+class _Term:
+    """One variable or a pair. `penalty` is the one last chosen, in the units of the weights."""
+
+    mesh: Mesh
+    nearest: Ints
+    values: Floats
+    penalty: Floats | None = None
+    freedom: float = 0.0
+    jump: tuple[float, int] = (0.0, 0)
+
+    @cached_property
+    def roughness(self) -> Floats:
+        if len(self.mesh.axes) == 1:
+            return _roughness(self.mesh.axes[0])
+        if all(nodes.categorical for nodes in self.mesh.axes):
+            return np.eye(self.mesh.size)
+        first, second = (_roughness(nodes) * (not nodes.categorical) for nodes in self.mesh.axes)
+        return np.kron(first, np.eye(len(second))) + np.kron(np.eye(len(first)), second)
+
+    def tune(self, weights: Floats, sums: Floats, noise: float) -> float:
+        """Choose the penalty, given the weight and the weighted response at each node. Return the term's worth."""
+        typical = weights.mean()
+        sums = sums - weights * (sums.sum() / weights.sum())
+        root = np.linalg.inv(np.linalg.cholesky(np.diag(weights + 1e-8 * typical) + typical * self.roughness))
+        seen, turn = np.linalg.eigh((root * (weights + 1e-8 * typical)) @ root.T)
+        basis, free = root.T @ turn, seen > 1 - 1e-6
+        seen = np.where(free, 1, np.maximum(seen, 0))
+        signal = basis.T @ sums / np.sqrt(noise)
+        precision = seen + STIFFNESS[:, None] * (1 - seen)
+        score = (np.log(precision / STIFFNESS[:, None]) - signal**2 / precision) @ ~free
+        best = int(score.argmin()) if score.min() < score[-1] - CURVATURE_PRICE else -1
+        kept = seen / precision[best]
+        gain = float(signal**2 @ ((2 - kept) / precision[best]))
+        self.freedom, self.penalty = max(float(kept.sum()) - 1, 0), STIFFNESS[best] * typical * self.roughness
+        self.jump = self._best_jump(weights, sums / np.sqrt(noise), basis, precision, score, signal)
+        worth = gain - TERM_PRICE * self.freedom
+        if worth <= 0 or self.freedom < 0.01:
+            self.freedom, self.penalty = 0.0, OFF * typical * (np.eye(len(sums)) - 1 / len(sums))
+        return worth
+
+    def _best_jump(
+        self, weights: Floats, sums: Floats, basis: Floats, precision: Floats, score: Floats, signal: Floats
+    ) -> tuple[float, int]:
+        """Return the most that a step after one node would gain, at any stiffness, and that node."""
+        nodes = self.mesh.axes[0]
+        if len(self.mesh.axes) > 1 or nodes.categorical or len(nodes) < LEAST_JUMP_NODES:
+            return 0.0, 0
+        steps = (basis * weights[:, None]).cumsum(axis=0)[2:-3]
+        before = weights.cumsum()[2:-3]
+        unexplained = sums.cumsum()[2:-3] - (signal / precision) @ steps.T
+        left = before - (1 / precision) @ steps.T**2
+        gains = unexplained**2 / np.maximum(left, 1e-3 * weights.mean()) - (score - score.min())[:, None]
+        best = gains.max(axis=0)
+        return float(best.max()), int(best.argmax()) + 2
+
+
+@dataclass(eq=False)
+class Additive:
+    """A `constant` plus one term for each variable, and for any pairs that were added."""
+
+    points: Points
+    constant: float
+    terms: list[_Term] = field(default_factory=list)
+
+    @classmethod
+    def over(cls, points: Points, axes: list[Nodes], constant: float) -> "Additive":
+        """Return the model that is `constant` everywhere."""
+        model = cls(points, constant)
+        model.terms = [model._term(Mesh((nodes,))) for nodes in axes]
+        return model
+
+    def _term(self, mesh: Mesh) -> _Term:
+        return _Term(mesh, mesh.nearest(self.points), np.zeros(mesh.size))
+
+    @property
+    def surface(self) -> Surface:
+        """The model as it stands."""
+        return Surface(self.constant, tuple((term.mesh, term.values) for term in self.terms if term.freedom))
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom, without the constant."""
+        return sum(term.freedom for term in self.terms)
+
+    def step(self, weights: Floats, residuals: Floats) -> Floats:
+        """Fit the present values plus `residuals` by weighted least squares. Return the new values at the rows."""
+        pull = weights * residuals
+        noise = max(float(pull @ pull / weights.sum()), 1e-200)
+        ends = np.cumsum([term.mesh.size for term in self.terms])
+        blocks = [slice(end - term.mesh.size, end) for term, end in zip(self.terms, ends, strict=True)]
+        gram = self._gram(weights, blocks)
+        sums = np.concatenate([np.bincount(term.nearest, pull, term.mesh.size) for term in self.terms])
+        values = np.concatenate([term.values for term in self.terms])
+        sums += gram @ values
+        if len(blocks) > 1:
+            values = self._solve(gram, sums, blocks)
+        for term, block in zip(self.terms, blocks, strict=True):
+            own = gram.diagonal()[block]
+            term.tune(own, sums[block] - gram[block] @ values + own * values[block], noise)
+        values = self._solve(gram, sums, blocks)
+        for term, block in zip(self.terms, blocks, strict=True):
+            level = float(np.average(values[block], weights=gram.diagonal()[block]))
+            self.constant += level
+            term.values = (values[block] - level) * bool(term.freedom)
+        return self.surface(self.points)
+
+    def _gram(self, weights: Floats, blocks: list[slice]) -> Floats:
+        gram = np.diag(np.concatenate([np.bincount(t.nearest, weights, t.mesh.size) for t in self.terms]).astype(float))
+        for (one, rows), (other, columns) in combinations(zip(self.terms, blocks, strict=True), 2):
+            both = np.bincount(one.nearest * other.mesh.size + other.nearest, weights, one.mesh.size * other.mesh.size)
+            gram[rows, columns] = both.reshape(one.mesh.size, -1)
+            gram[columns, rows] = gram[rows, columns].T
+        return gram
+
+    def _solve(self, gram: Floats, sums: Floats, blocks: list[slice]) -> Floats:
+        """Solve for all terms at once. A slight ridge shares out what several terms could explain."""
+        system = gram.copy()
+        for term, block in zip(self.terms, blocks, strict=True):
+            typical = gram.diagonal()[block].mean()
+            system[block, block] += 0.01 * typical * term.roughness if term.penalty is None else term.penalty
+            system[block, block] += 1e-7 * typical * np.eye(term.mesh.size)
+        return np.linalg.solve(system, sums)
+
+    def add_pairs(self, axes: list[Nodes], weights: Floats, residuals: Floats) -> bool:
+        """Add the interactions among `axes` that explain much of the `residuals`. Return whether there were any."""
+        pull = weights * residuals
+        noise, found = max(float(pull @ pull / weights.sum()), 1e-200), []
+        for mesh in map(Mesh, combinations(axes, 2)):
+            if mesh.size <= MOST_PAIR_NODES:
+                term = self._term(mesh)
+                own, sums = (np.bincount(term.nearest, v, mesh.size).astype(float) for v in (weights, pull))
+                if (worth := term.tune(own, sums, noise) + term.freedom) > PAIR_PRICE:
+                    found.append((worth, term))
+        self.terms += [term for _, term in sorted(found, key=lambda pair: -pair[0])[:MOST_PAIRS]]
+        return bool(found)
+
+    def jump(self, weights: Floats, residuals: Floats) -> tuple[int, float] | None:
+        """Return the column and the value at which the last step saw a jump, placed between two rows."""
+        term = max(self.terms, key=lambda term: term.jump[0])
+        (gain, node), nodes = term.jump, term.mesh.axes[0]
+        if gain < JUMP_PRICE or nodes.stretches[node - 2] != nodes.stretches[node + 3]:
+            return None
+        near = ((np.abs(term.nearest - node - 0.5) < 2) & (weights > 0)).nonzero()[0]
+        near = near[self.points.columns[nodes.column][near].argsort()]
+        x, weight = self.points.columns[nodes.column][near], weights[near]
+        if len(x) < 2 or x[0] == x[-1]:
+            return None
+        response = residuals[near] + np.interp(x, nodes.points, term.values)
+        before, excess = (
+            weight.cumsum()[:-1],
+            (weight * (response - np.average(response, weights=weight))).cumsum()[:-1],
+        )
+        gains = excess**2 / np.maximum(before * (weight.sum() - before), 1e-300)
+        cut = int(np.where(x[1:] > x[:-1], gains, -1).argmax())
+        return nodes.column, float(x[cut] + (x[cut + 1] - x[cut]) / 2)
+
+    def move_to(self, nodes: Nodes) -> None:
+        """Carry one variable's term over to other nodes."""
+        old, new = self.terms[nodes.column], self._term(Mesh((nodes,)))
+        new.values, new.freedom = np.interp(nodes.points, old.mesh.axes[0].points, old.values), old.freedom
+        self.terms[nodes.column] = new

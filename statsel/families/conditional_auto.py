@@ -1,0 +1,173 @@
+"""The default conditional density: a trend, the density of what it leaves, and what still depends on x.
+
+Each candidate is one way to standardise the response: not at all, by a fitted location and scale, or the same for
+its logarithm. The standardised values get the default density of one variable, times a ratio that follows any
+remaining change of shape.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.criteria.paths import Path
+from statsel.data.sample import ArraySample
+from statsel.data.scale import Scale
+from statsel.errors import TooLittleData
+from statsel.estimates.conditional import ConditionalCurve, Ratios, Standardiser
+from statsel.estimates.curve import Curve
+from statsel.estimates.mesh import Nodes, Points, interpolate
+from statsel.families.auto import Auto
+from statsel.families.base import Family, Request
+from statsel.families.departures import Departure, relevant_mesh
+from statsel.families.trends import Trend, fit_trend, spline_nodes
+from statsel.results.storable import storable
+from statsel.tally.base import Tally
+from statsel.tally.conditional import ConditionalTally
+from statsel.tally.count import count_line
+from statsel.tally.line import Axis
+
+LOG_RATIO = 3.0  # the logarithm is tried if the 95% point is this many times as far from the bound as the 5% point
+SCALE_STEPS = 12
+PLAIN, STANDARDISED, LOGARITHM = "none", "location and scale", "location and scale of log"
+
+
+@storable("conditional-auto")
+@dataclass(frozen=True, eq=False)
+class ConditionalAuto(Family):
+    """What "auto" means for a conditional density."""
+
+    def path(self, tally: Tally, request: Request) -> Path:
+        assert isinstance(tally, ConditionalTally)
+        return TrendPath(tally, request)
+
+
+class Candidate(NamedTuple):
+    """An estimate, the contrast at every observation, and by how much its own observations flatter it."""
+
+    curve: ConditionalCurve
+    contrasts: Floats
+    optimism: float
+    trend: Trend
+
+
+class TrendPath(Path):
+    """One candidate for each way to standardise. All the smoothing is chosen again on every training set."""
+
+    tally: ConditionalTally
+    family = "auto"
+
+    def __init__(self, tally: ConditionalTally, request: Request) -> None:
+        self.tally, self.request = tally, request
+        self.points, self.axes = Points(tally.x), spline_nodes(tally)
+        self.forms = [PLAIN, STANDARDISED] + [LOGARITHM] * (self.origin is not None)
+        self.fitted = self._fit_all(tally.weight)
+        self.tuning = {
+            "trend": np.array(self.forms),
+            "dimension": np.array([round(each.trend.freedom, 1) for each in self.fitted]),
+        }
+
+    @cached_property
+    def origin(self) -> float | None:
+        """The point that the response's logarithm is measured from, if the logarithm is worth a try."""
+        bound = self.tally.bounds[0]
+        if np.isinf(bound):
+            return None
+        bound = 0.0 if bound > 0 and self.tally.line.axis.scale.origin == 0 else bound
+        first, low, high = self.tally.line.quantiles([0.01, 0.05, 0.95]) - bound
+        return float(bound - max(first / 2, 1e-6 * high)) if high > LOG_RATIO * low else None
+
+    def _fit_all(self, weights: Floats) -> list[Candidate]:
+        trends = [
+            fit_trend(self.tally, self.points, self.axes, weights, self.origin if form == LOGARITHM else None)
+            for form in self.forms[1:]
+        ]
+        found = [self._fit(Trend(Standardiser(), 0.0, trends[0].breaks), weights)]
+        for trend in trends:
+            try:
+                useless = not trend.freedom and trend.standardiser.origin is None
+                found.append(found[0] if useless else self._fit(trend, weights))
+            except TooLittleData:  # the trend leaves nothing to smooth
+                found.append(found[0])
+        return found
+
+    def _fit(self, trend: Trend, weights: Floats) -> Candidate:
+        tally, standardiser = self.tally, trend.standardiser
+        location, scale = standardiser.location(self.points), np.exp(standardiser.log_scale(self.points))
+        z = (standardiser.forward(tally.y) - location) / scale
+        plain = not trend.freedom and standardiser.origin is None
+        base, base_optimism = self._base(z, weights, plain=plain)
+        points = self.points.extended(location)
+        departure = Departure(base, z, weights, tally.unit * plain)
+        mesh = relevant_mesh(tally, trend, points, departure)
+        ratios, ratio_optimism = departure.fit(mesh, mesh.nearest(points))
+        node = ratios.mesh.nearest(points)
+        stretch = standardiser.slope(tally.y) / scale
+        heights, norms = departure.on_cells(ratios)
+        if standardiser.origin is None:
+            squares = norms.sum(axis=1).take(node) / scale
+        else:
+            squares = _tilted(norms, departure.middles, node, scale) * np.exp(-location) / scale
+        contrasts = squares - 2 * base.pdf(z) * heights.take(node * heights.shape[1] + departure.cell) * stretch
+        relative = base_optimism + ratio_optimism + trend.freedom * departure.sensitivity * float(weights @ weights)
+        curve = ConditionalCurve(standardiser, base, ratios, tally.bounds)
+        return Candidate(curve, contrasts, relative * float(weights @ squares), trend)
+
+    def _base(self, z: Floats, weights: Floats, *, plain: bool) -> tuple[Curve, float]:
+        """Return the density of the standardised values, and its optimism as a share of its squared norm."""
+        line = self.tally.line
+        if not (plain and weights is self.tally.weight):
+            support = line.axis.support if plain else (-np.inf, np.inf)
+            axis = Axis("residual", support=support, resolution=self.tally.unit * plain)
+            z, weights = z[weights > 0], weights[weights > 0]
+            line = count_line(ArraySample((axis.name,), (Scale(),), (z,), weights if np.ptp(weights) else None), axis)
+        path = Auto().path(line, self.request)
+        best = int((path.empirical_risk + path.own_penalty).argmin())
+        return path.estimate(best), float(path.own_penalty[best] / np.abs(path.empirical_risk[best]))
+
+    @cached_property
+    def empirical_risk(self) -> Floats:
+        return np.array([each.contrasts @ self.tally.weight for each in self.fitted])
+
+    @cached_property
+    def own_penalty(self) -> Floats:
+        return np.array([each.optimism for each in self.fitted])
+
+    def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
+        risks = np.array(
+            [
+                [(each.contrasts @ test, each.contrasts @ train) for each in self._fit_all(train)]
+                for train, test in map(self.tally.split, held_out)
+            ]
+        )
+        return risks[..., 0], risks[..., 1]
+
+    def estimate(self, index: int) -> ConditionalCurve:
+        return self.fitted[index].curve
+
+    def describe(self, index: int) -> str:
+        curve, name = self.fitted[index].curve, self.tally.line.axis.name
+        changing = bool(curve.ratios.mesh.axes)
+        if self.forms[index] == PLAIN:
+            return f"a smooth density of {name} " + ("that changes freely" if changing else "that does not change")
+        subject = f"the logarithm of {name}" if self.forms[index] == LOGARITHM else name
+        return f"a fitted location and scale of {subject}, with residuals of {'changing' if changing else 'one'} shape"
+
+    def remarks(self, index: int, criterion: Floats) -> list[str]:
+        pairs = zip(self.tally.covariates, self.fitted[index].trend.breaks, strict=True)
+        return [
+            f"The distribution changes abruptly where {each.name} is {each.describe(at)}; "
+            "nothing was smoothed across that point."
+            for each, breaks in pairs
+            for at in sorted(breaks)
+        ]
+
+
+def _tilted(norms: Floats, middles: Floats, node: Ints, scale: Floats) -> Floats:
+    """Return Σ norms[node] · exp(−scale · middles) for each row, by interpolation in the scale."""
+    steps = Nodes(0, np.geomspace(scale.min(), scale.max() * 1.001, SCALE_STEPS))
+    table = np.log(norms @ np.exp(np.clip(-np.outer(middles, steps.points), -200, 200)) + 1e-300)
+    corners = [(node * SCALE_STEPS + index, weight) for index, weight in steps.place(scale).corners]
+    return np.exp(interpolate(table.ravel(), corners))

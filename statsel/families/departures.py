@@ -1,0 +1,157 @@
+"""How the density of a standardised response departs, at each x, from its density over all x."""
+
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.estimates.conditional import FLAT, Ratios
+from statsel.estimates.curve import Curve
+from statsel.estimates.mesh import Mesh, Nodes, Points
+from statsel.families.shapes import fourth_order_transform
+from statsel.families.smoothing import Spectra, cosines, cross_table, kernel_between
+from statsel.families.trends import Trend, nodes_along
+from statsel.tally.conditional import ConditionalTally
+from statsel.tally.covariates import Covariate
+
+# For meshes of one, two and three variables: the nodes on each, and the kernel's widths in nodes.
+NODES = {1: 48, 2: 20, 3: 9}
+WIDTHS = {1: (0.7, 1.2, 1.8, 2.7, 4, 6, 9, 14, 24), 2: (0.7, 1.5, 3, 7, np.inf), 3: (0.8, 2.2, np.inf)}
+MOST_NODES = 2048
+PRIOR = 0.5  # observations' worth of belief that a node does not depart
+PENALTY = 2.3  # times the variance; 2 would be unbiased
+TEMPERATURE = 3.0  # of the exponential weights on the smoothings, in variances of one coefficient
+EVIDENCE = 8.0  # that a departure must gain before it counts at all, in the same units
+LEAST_RATIO = 1e-4  # keeps the estimate positive wherever the response has been seen
+SUBCELLS = 4
+
+
+class Departure:
+    """Values z on equal cells of asinh z, in which a heavy tail takes few cells, and their `base` density."""
+
+    def __init__(self, base: Curve, z: Floats, weights: Floats, unit: float) -> None:
+        self.base, self.weights, self.squares = base, weights, weights**2
+        self.noise = float(self.squares.sum())
+        self.cells = 64 if self.noise > 1 / 300 else 128 if self.noise > 1 / 10_000 else 256
+        tail = max(self.noise / 4, 1e-4)
+        first, low, middle, high, last = base.ppf(np.array([tail, 0.1, 0.5, 0.9, 1 - tail]))
+        width = high - low
+        start, stop = np.arcsinh(np.clip(np.array([first - middle, last - middle]) / width, -20, 20))
+        position = np.arcsinh((z - middle) / width)
+        position -= start
+        position *= self.cells / (stop - start)
+        self.cell = position.clip(0, self.cells - 1, out=position).astype(np.intp)
+        self.edges = middle + width * np.sinh(np.linspace(start, stop, SUBCELLS * self.cells + 1))
+        self.levels = base.cdf(self.edges)
+        self.middles = self.edges[SUBCELLS // 2 :: SUBCELLS]
+        self.masses = np.diff(np.r_[0, self.levels[SUBCELLS:-1:SUBCELLS], 1])
+        finest = max(1.3 / self.cells, unit / width / (stop - start))
+        bandwidths = np.geomspace(min(finest, 0.2), 0.4, 16)
+        self.multipliers = fourth_order_transform(np.outer(bandwidths, np.pi * np.arange(self.cells // 2)))
+
+    @cached_property
+    def _norms(self) -> Floats:
+        """The integral of the squared base over each cell."""
+        lengths = np.maximum(np.diff(self.edges), 1e-300)
+        return (np.diff(self.levels) ** 2 / lengths).reshape(self.cells, SUBCELLS).sum(axis=1)
+
+    @cached_property
+    def sensitivity(self) -> float:
+        """The optimism of one parameter of the trend, times n, as a share of the squared norm: 1 for a normal base."""
+        lengths = np.diff(self.edges[::SUBCELLS])
+        heights = self.masses / lengths
+        low, high = self.base.ppf(np.array([0.16, 0.84]))
+        roughness = np.diff(heights) ** 2 @ (1 / np.diff(self.middles))
+        return float(np.clip(roughness * (high - low) ** 2 / 2 / self._norms.sum(), 1, 4))
+
+    def _smoothings(self, mesh: Mesh, node: Ints) -> tuple[Spectra, list[Floats], Floats]:
+        """Return the departure at each set of widths, and its criterion with each multiplier, in variances."""
+        table = cross_table(node, self.cell, self.weights, mesh.size, self.cells)
+        spectra = Spectra(table, table.sum(axis=1), np.bincount(node, self.squares, mesh.size), self.cells // 2)
+        departures, scores = [], []
+        for kernels in product(*(_kernels(nodes, len(mesh.axes)) for nodes in mesh.axes)):
+            departure, leverage = spectra.regress(kernels, PRIOR, twice=True)
+            norm, overlap = spectra.mass @ departure**2, np.einsum("ij,ij->j", spectra.excess, departure)
+            penalty = PENALTY * max(leverage - self.noise, 0) * spectra.variance(2 * overlap - norm, leverage)
+            scores.append(self.multipliers**2 @ norm - self.multipliers @ (2 * overlap - penalty))
+            departures.append(departure)
+        return spectra, departures, np.array(scores) / (self.noise * (spectra.mean @ spectra.mean))
+
+    def gain(self, mesh: Mesh, node: Ints) -> float:
+        """Return how far the best departure on a mesh lowers the criterion, beyond what chance would."""
+        return -float(self._smoothings(mesh, node)[2].min()) - EVIDENCE
+
+    def fit(self, mesh: Mesh, node: Ints) -> tuple[Ratios, float]:
+        """Return the ratios to the base, averaged over smoothings, and their optimism as a share of their norm."""
+        if not mesh.axes:
+            return FLAT, 0.0
+        spectra, departures, scores = self._smoothings(mesh, node)
+        if scores.min() > -EVIDENCE / 2:
+            return FLAT, 0.0
+        shares = np.exp(np.maximum(scores.min() - scores, -200) / TEMPERATURE)
+        shares /= shares.sum() + np.exp(min(scores.min() + EVIDENCE, 200) / TEMPERATURE)
+        mixed = shares @ self.multipliers
+        coefficients = np.asarray(sum(d * row for d, row in zip(departures, mixed, strict=True) if row[0] > 1e-4))
+        basis = cosines(self.cells, self.cells // 2)
+        overall = np.maximum(spectra.mean * mixed.sum(axis=0) / mixed[:, 0].sum() @ basis, self.masses * self.cells)
+        ratios = _non_negative(1 + coefficients @ basis / np.maximum(overall, 1e-9), self.masses, overall)
+        knots = np.r_[0, self.levels[SUBCELLS // 2 :: SUBCELLS], 1]
+        optimism = self._optimism(spectra, departures, scores, shares)
+        return Ratios.of(mesh, knots, np.pad(ratios, ((0, 0), (1, 1)), mode="edge")), optimism
+
+    def _optimism(self, spectra: Spectra, departures: list[Floats], scores: Floats, shares: Floats) -> float:
+        """Return the penalty in the best smoothing's criterion, as a share of its squared norm."""
+        widths, bandwidth = np.unravel_index(scores.argmin(), scores.shape)
+        departure = departures[widths] * self.multipliers[bandwidth]
+        flat, norm = spectra.mean @ spectra.mean, (spectra.mass @ departure**2).sum()
+        risk = norm - 2 * (spectra.excess * departure).sum()
+        return float((scores.min() * self.noise * flat - risk) * shares.sum() / (flat + norm))
+
+    def on_cells(self, ratios: Ratios) -> tuple[Floats, Floats]:
+        """Return each node's ratio in each cell, and the integral there of the squared estimate."""
+        heights = ratios.heights[:, 1:-1] if ratios.mesh.axes else np.ones((1, self.cells))
+        heights = heights / (heights @ self.masses)[:, None]
+        return heights, heights**2 * self._norms
+
+
+def _non_negative(ratios: Floats, masses: Floats, overall: Floats) -> Floats:
+    """Cut off the negative parts, and take back the mass that this adds by lowering each density evenly."""
+    ratios, lowering = np.maximum(ratios, 0), 1 / np.maximum(overall, 1e-9)
+    for _ in range(4):
+        excess = np.maximum(ratios @ masses - 1, 0) / np.maximum((ratios > 0) @ (masses * lowering), 1e-9)
+        ratios = np.maximum(ratios - excess[:, None] * lowering, 0)
+    return np.maximum(ratios, LEAST_RATIO)
+
+
+def _kernels(nodes: Nodes, dimensions: int) -> list[Floats]:
+    widths = np.array(WIDTHS[dimensions]) / NODES[dimensions]
+    if nodes.categorical:
+        widths = np.where(np.isinf(widths), np.inf, (widths - widths[0]) ** 2 * 12 / len(nodes))
+    return [kernel_between(nodes, np.arange(len(nodes)) / len(nodes), width) for width in widths]
+
+
+def relevant_mesh(tally: ConditionalTally, trend: Trend, points: Points, departure: Departure) -> Mesh:
+    """Return a mesh of all the variables if they are few, and else of the three on which the shape depends most.
+
+    The fitted location, which is the last column of `points`, then competes with them.
+    """
+    count = len(tally.covariates)
+    fitted = Covariate.of("", tally.line.axis.scale, None, points.columns[-1]) if count > 2 else None
+
+    def axes(dimensions: int) -> list[Nodes]:
+        size = NODES[dimensions] * (2 if dimensions == 1 and tally.size > 20_000 else 1)
+        own = [nodes.broken(at) for nodes, at in zip(nodes_along(tally, size), trend.breaks, strict=True)]
+        return own + ([Nodes(count, fitted.spaced(size))] if fitted and fitted.span else [])
+
+    if count <= 2 and (mesh := Mesh(tuple(axes(count)))).size <= MOST_NODES:
+        return mesh
+    singles = [Mesh((nodes,)) for nodes in axes(2)]
+    gains = np.array([departure.gain(mesh, mesh.nearest(points)) for mesh in singles])
+    chosen = [int(j) for j in np.argsort(-gains)[:3] if gains[j] > 0]
+    while chosen:
+        along = axes(len(chosen))
+        if (mesh := Mesh(tuple(along[j] for j in chosen))).size <= MOST_NODES:
+            return mesh
+        chosen.pop()
+    return Mesh()

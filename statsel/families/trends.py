@@ -1,0 +1,105 @@
+"""How the location, the scale and the point masses of a response change with the conditioning variables."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.estimates.conditional import Standardiser, logistic
+from statsel.estimates.mesh import Nodes, Points, Surface
+from statsel.families.additive import Additive
+from statsel.tally.conditional import ConditionalTally
+
+HUBER = 2.0  # in mean absolute residuals; a row any further off pulls on the location no harder
+CAP = 5.0  # likewise for the scale
+LOG_NORMAL = 0.41  # log E|Z| − E log|Z| for a normal Z
+SETTLING_ROUNDS = 2  # after the last change to the model's form
+MOST_ROUNDS = 9
+LOGIT_ROUNDS = 6
+MODELLED_ATOMS = 8  # the shares of any smaller point masses are constant
+
+
+class Trend(NamedTuple):
+    """A standardiser, the degrees of freedom that it used, and the jumps that it found along each variable."""
+
+    standardiser: Standardiser
+    freedom: float
+    breaks: tuple[tuple[float, ...], ...]
+
+
+def nodes_along(tally: ConditionalTally, count: int) -> list[Nodes]:
+    """Return about `count` nodes for each variable."""
+    return [Nodes(j, each.spaced(count), each.levels is not None) for j, each in enumerate(tally.covariates)]
+
+
+def spline_nodes(tally: ConditionalTally) -> list[Nodes]:
+    """Return nodes so fine that the penalty alone decides the smoothing."""
+    count = 32 if tally.size < 1000 else 64 if tally.size < 50_000 else 128
+    return nodes_along(tally, count // (2 if len(tally.covariates) > 2 and count > 32 else 1))
+
+
+def fit_trend(
+    tally: ConditionalTally, points: Points, axes: list[Nodes], weights: Floats, origin: float | None
+) -> Trend:
+    """Fit a robust location and scale in turn, adding the jumps and the interactions that the residuals show."""
+    plain, axes = Standardiser(origin=origin), list(axes)
+    g = plain.forward(tally.y)
+    low, middle, high = plain.forward(tally.line.quantiles([0.05, 0.5, 0.95]))
+    location = Additive.over(points, axes, float(middle))
+    residuals = g - middle
+    residuals = g - location.step(weights * _huber(residuals / (high - low + 1e-100) * HUBER), residuals)
+    least = max(1e-7 * float(high - low), 1e-100)
+    typical = max(float(np.exp(weights @ np.log(np.abs(residuals) + least))), least)
+    scale = Additive.over(points, axes, np.log(typical) + LOG_NORMAL)
+    logs = np.log(np.abs(residuals) / typical + 0.01)
+    spread = np.exp(scale.step(weights, logs))
+    remaining = SETTLING_ROUNDS
+    for done in range(MOST_ROUNDS):
+        spread = np.maximum(spread, least)
+        trust = weights * _huber(residuals / spread) * (typical / spread) ** 2
+        residuals = g - location.step(trust, residuals)
+        excess = np.minimum(np.abs(residuals) / spread, CAP) - 1
+        before, spread = spread, np.exp(scale.step(weights, excess))
+        remaining -= 1
+        if done < MOST_ROUNDS - SETTLING_ROUNDS:
+            if jump := location.jump(trust, residuals) or scale.jump(weights, excess - np.log(spread / before)):
+                axes[jump[0]] = axes[jump[0]].broken([jump[1]])
+                location.move_to(axes[jump[0]])
+                scale.move_to(axes[jump[0]])
+                residuals, remaining = g - location.surface(points), SETTLING_ROUNDS
+            if done == 0 and len(axes) > 1 and location.add_pairs(_pair_nodes(tally), trust, residuals):
+                remaining = SETTLING_ROUNDS + 1
+        if remaining <= 0 and weights @ np.abs(np.log(spread / before)) < 0.1:
+            break
+    standardiser = Standardiser(location.surface, scale.surface, origin)
+    return Trend(standardiser, location.freedom + scale.freedom, tuple(nodes.breaks for nodes in axes))
+
+
+def _pair_nodes(tally: ConditionalTally) -> list[Nodes]:
+    return nodes_along(tally, 7 if tally.size < 2000 else 12)
+
+
+def _huber(z: Floats) -> Floats:
+    return HUBER / np.maximum(np.abs(z), HUBER)
+
+
+def atom_logits(tally: ConditionalTally) -> tuple[Surface, ...]:
+    """Return the logit of each point mass, from the lowest, among the rows that are at no lower one."""
+    if not tally.on_atoms:
+        return ()
+    values, *x, massed = tally.on_atoms
+    points = Points([np.concatenate(pair) for pair in zip(x, tally.x, strict=True)])
+    weights = np.concatenate([massed, tally.weight])
+    values = np.concatenate([values, np.full(len(tally.y), np.inf)])
+    axes, logits = spline_nodes(tally), []
+    modelled = np.argsort(-tally.line.atom_shares)[:MODELLED_ATOMS]
+    for position, atom in enumerate(tally.line.atoms):
+        at_risk, hit = weights * (values >= atom), values == atom
+        model = Additive.over(points, axes, float(np.log(at_risk @ hit / (at_risk @ ~hit))))
+        fitted = model.surface(points)
+        for _ in range(LOGIT_ROUNDS * (position in modelled)):
+            chance = logistic(fitted)
+            variance = np.maximum(chance * (1 - chance), 1e-3 * (at_risk @ hit))
+            fitted = model.step(at_risk * variance, np.clip((hit - chance) / variance, -200, 200))
+        logits.append(model.surface)
+    return tuple(logits)
