@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from statsel.density.result import SelectionResult
 
 SHOWN_CANDIDATES = 5
+SMALL_STAKES = 0.1  # an excess risk below this share of the variance term is not worth a reader's worry
 
 _V_FOLD = (
     "Arlot and Lerasle, 2016",
@@ -75,8 +76,11 @@ def verdict(result: "SelectionResult", *, naming: bool = False) -> list[str]:
     choice = f"The choice of {result.selection.description}" if naming else "The choice"
     if not rivals:
         return [f"{choice} is clear: every other candidate scores worse by more than two standard errors."]
-    which = "the other candidate" if others == 1 else f"{rivals:,} of the {others:,} other candidates"
-    return [f"{choice} is not clear-cut: the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}."]
+    which = f"{rivals:,} of the {others:,} other candidates" if rivals < others else "any other candidate"
+    tied = f"the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}"
+    if oracle.excess_risk < SMALL_STAKES * oracle.variance:
+        return [f"{choice} matters little: {tied}, but the likely ones have nearly the same error."]
+    return [f"{choice} is not clear-cut: {tied}."]
 
 
 def _tied_range(result: "SelectionResult", ties: pd.Index) -> str:

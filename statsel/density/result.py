@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
@@ -152,7 +151,8 @@ class SelectionResult(Result):
 
     def splits(self, scheme: Scheme) -> Splits:
         """Return the random splits of a scheme, drawn from the fit's seed."""
-        return draw_splits(scheme, present(self.model.problem.tally), np.random.default_rng(self.requests[0].seed))
+        tally = present(self.model.problem.tally)
+        return draw_splits(scheme, tally, tally.generator(self.requests[0].seed))
 
     def plot_criterion(self, ax: "Axes | None" = None) -> "Axes":
         """Draw every candidate's criterion against its tuning, with error bars, the winner and its near-ties."""

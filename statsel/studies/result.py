@@ -60,7 +60,7 @@ class StudyResult(Result):
         """
         losses = self.selected_losses
         gaps = losses - losses[:, [losses.mean(axis=0).argmin()]]
-        columns = {}
+        columns: dict[str, Floats] = {}
         for name, values in (("oracle_ratio", self.ratios.to_numpy()), ("risk", losses), ("diff", gaps)):
             with np.errstate(invalid="ignore"):  # a ratio is infinite if the oracle has no loss
                 columns |= {name: values.mean(axis=0), f"{name}_se": values.std(axis=0, ddof=1) / len(values) ** 0.5}

@@ -14,7 +14,7 @@ from statsel.criteria.scheme import RESAMPLING, Scheme
 from statsel.criteria.selection import Selection
 from statsel.density.diagnostics.covariance import BATCH, FoldSpread, HoeffdingSpread, Spread
 from statsel.density.diagnostics.oracle import TIE_ERRORS, Oracle
-from statsel.density.diagnostics.risk import LinearSums, penalty_warnings
+from statsel.density.diagnostics.risk import LinearSums, penalty_warnings, resampling_delta
 from statsel.density.diagnostics.weights import held_out_share, weights_of
 from statsel.errors import TooLittleData
 
@@ -22,6 +22,7 @@ FOLDS = 10  # drawn for a searching family whose fit had too few
 LEAST_FOLDS = 5
 LEAST_SIZE = 4  # a variance over pairs needs this many observations
 DRAWS = 2000  # of the Gaussian differences, for probabilities to about 0.01
+ANOTHER_SAMPLE = 2**0.5  # its differences lie from this sample's by the noise of both
 FOLD_COUNTS = (2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100)
 COSTLY_FOLDS = 1.5  # random splits that multiply the variance by more than this deserve advice
 
@@ -36,11 +37,9 @@ def assess(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme],
     spread = None
     if min(tally.size, tally.units.sum()) >= LEAST_SIZE and len(diff) > 1:
         weights = weights_of(selection.scheme, tally.size, tally.nobs, sums.factor(selection))
-        spread = HoeffdingSpread(linear, selection.selected, weights, seed)
-    table, contenders = _contest(diff, spread, selection.selected)
-    table |= sums.risks()
-    delta = sums.delta(selection, tally.nobs)
-    oracle = _with_excess(selection.selected, table, spread)
+        spread = HoeffdingSpread(linear, selection.selected, weights, seed, pco=selection.scheme.method == "pco")
+    table, delta = sums.risks(), sums.delta(selection, tally.nobs)
+    oracle, contenders = _contest(diff, spread, selection.selected, table)
     return replace(
         oracle,
         oracle_ratio=1 + oracle.excess_risk / least if (least := table["risk"].min()) > 0 else np.nan,
@@ -54,19 +53,18 @@ def assess(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme],
 
 
 def _of_search(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits], diff: Floats) -> Oracle:
-    scheme, rows = selection.scheme, paths[0].tally.nobs
-    spread, excess = None, diff
-    if len(diff) > 1 and (folded := _fold_losses(selection, paths, draw)):
-        inflation = 1.0
-        if scheme.method in ("holdout", "montecarlo"):
-            inflation += (1 / held_out_share(scheme, rows) - 1) / scheme.B
-        spread = FoldSpread(*folded, selection.selected, inflation)
-        excess = folded[0].mean(axis=0)
-    table = _contest(diff, spread, selection.selected)[0]
-    oracle = _with_excess(selection.selected, table | {"excess_risk": excess - excess.min()}, spread)
-    if scheme.method in RESAMPLING and scheme.target == "loss":
-        return replace(oracle, delta=1 / (1 / held_out_share(scheme, rows) - 1))
-    return oracle
+    scheme, rows, winner = selection.scheme, paths[0].tally.nobs, selection.selected
+    spread, excess, optimism = None, diff, np.nan
+    if folded := _fold_losses(selection, paths, draw):
+        held_out = folded[0].mean(axis=0)
+        excess = held_out - held_out.min()
+        optimism = float(held_out[winner] - selection.scores[selection.owner].empirical_risk[selection.index])
+        single = scheme.method in ("holdout", "montecarlo")
+        inflation = 1 + (1 / held_out_share(scheme, rows) - 1) / scheme.B if single else 1.0
+        spread = FoldSpread(*folded, winner, inflation) if len(diff) > 1 else None
+    oracle = _contest(diff, spread, winner, {"excess_risk": excess})[0]
+    optimism = optimism if optimism > 0 else np.nan
+    return replace(oracle, optimal_penalty=optimism, variance=optimism / 2, delta=resampling_delta(scheme, rows))
 
 
 def _fold_losses(
@@ -85,39 +83,31 @@ def _fold_losses(
     return None
 
 
-def _contest(diff: Floats, spread: Spread | None, winner: int) -> tuple[dict[str, Any], Ints]:
-    """Return the columns on who could have won, and the positions of the closest contenders."""
+def _contest(diff: Floats, spread: Spread | None, winner: int, risks: dict[str, Floats]) -> tuple[Oracle, Ints]:
+    """Return the diagnostics on who could have won, and the positions of the closest contenders."""
     errors, probability = np.full(len(diff), np.nan), np.full(len(diff), 1.0 if len(diff) == 1 else np.nan)
-    errors[winner], contenders = 0, np.array([winner])
+    errors[winner], contenders, excess = 0, np.array([winner]), np.nan
     if spread is not None:
         errors = np.sqrt(spread.variances())
         distance = np.divide(diff, errors, out=np.where(diff > 0, np.inf, 0), where=(errors > 0) & np.isfinite(diff))
         distance[winner] = -1
         contenders = np.sort(distance.argsort(kind="stable")[:BATCH])
         contenders = contenders[np.isfinite(errors[contenders])]
-        probability[:] = 0
-        probability[contenders] = _chances(diff[contenders], spread.covariance(contenders))
-    near = ~(diff > TIE_ERRORS * errors)
-    return {"diff": diff, "diff_se": errors, "near_tie": near, "probability": probability}, contenders
+        noise = _gaussian(spread.covariance(contenders))
+        winners = (diff[contenders] + ANOTHER_SAMPLE * noise).argmin(axis=1)
+        probability = np.bincount(contenders[winners], minlength=len(diff)) / len(noise)
+        excess = float(risks["excess_risk"][contenders[(diff[contenders] + noise).argmin(axis=1)]].mean())
+    table = {"diff": diff, "diff_se": errors, "near_tie": ~(diff > TIE_ERRORS * errors), "probability": probability}
+    source = spread.source if spread else "none"
+    return Oracle(selected=winner, table=pd.DataFrame(table | risks), source=source, excess_risk=excess), contenders
 
 
-def _chances(mean: Floats, covariance: Floats) -> Floats:
-    """Return how often each entry of a Gaussian vector is the least."""
+def _gaussian(covariance: Floats) -> Floats:
+    """Return draws of a centred Gaussian vector, in opposite pairs."""
     sizes, directions = np.linalg.eigh(covariance)
     root = (directions * np.sqrt(np.maximum(sizes, 0))) @ directions.T  # symmetric, so the draws do not hang on signs
-    noise = np.random.default_rng(0).standard_normal((DRAWS // 2, len(mean))) @ root
-    winners = np.concatenate([(mean + noise).argmin(axis=1), (mean - noise).argmin(axis=1)])
-    return np.bincount(winners, minlength=len(mean)) / DRAWS
-
-
-def _with_excess(winner: int, table: dict[str, Any], spread: Spread | None) -> Oracle:
-    likely = table["probability"] > 0
-    return Oracle(
-        selected=winner,
-        table=pd.DataFrame(table),
-        source=spread.source if spread else "none",
-        excess_risk=float(table["probability"][likely] @ table["excess_risk"][likely]) if spread else np.nan,
-    )
+    noise = np.random.default_rng(0).standard_normal((DRAWS // 2, len(root))) @ root
+    return np.concatenate([noise, -noise])
 
 
 def _fold_advice(spread: HoeffdingSpread, scheme: Scheme, contenders: Ints) -> dict[str, Any]:

@@ -18,9 +18,8 @@ from statsel.tally.line import LEAST_BANDWIDTH, LineTally
 ANCHORS = 96  # quantiles at which the bandwidth is chosen
 LEAST_OBSERVATIONS = 6  # within a bandwidth of an anchor
 LADDER = 2.0 ** (np.arange(-12, 4) / 2)  # multiples of the normal reference bandwidth
-STRAIN = 3.5  # a bend of this many standard errors is real; found by benchmarks/bands.py
-BACK = 3  # rungs below the first with a real bend
-TOP = 12
+STRAIN = 4.0  # a bend of this many standard errors is real; benchmarks/bands.py checks the coverage that results
+BACK = 2  # the bandwidth is this many rungs below the first with a real bend, or below the top
 GROWTH = 0.15  # the most that the bandwidth grows per unit of distance
 KNOTS_PER_BANDWIDTH = 3
 MOST_KNOTS = 2**13
@@ -68,13 +67,14 @@ class Band:
     def limits(self, x: Floats, alpha: float, *, simultaneous: bool) -> tuple[Floats, Floats]:
         """Return the lower and upper limits at `x`.
 
-        Few observations understate their own variance, so the upper limit is also at least the density under which
-        the estimate would be that many standard errors low.
+        Counts are skewed, so the lower limit is set on the scale of square roots. Few observations understate their own
+        variance, so the upper limit is at least the density under which the estimate would be that many errors low.
         """
         z = self.critical_value(alpha, simultaneous=simultaneous)
         height, rate = np.maximum(self.height, 0), z * z * self.variance_rate
         radius = z * np.sqrt(self.variance)
-        lower = np.maximum(height - radius - self.slack, 0)
+        shortfall = np.divide(radius, 2 * height, out=np.ones(len(height)), where=radius < 2 * height)
+        lower = np.maximum(height * (1 - shortfall) ** 2 - self.slack, 0)
         upper = height + self.slack + np.maximum(radius, rate / 2 + np.sqrt(rate * (height + rate / 4)))
         beyond = np.maximum(np.maximum(self.knots[0] - x, x - self.knots[-1]), 0)
         with np.errstate(divide="ignore", over="ignore"):  # a falling tail this high would have shown itself by now
@@ -112,7 +112,7 @@ class _Cones:
         reference = np.minimum(reference * tally.size**-0.2, (tally.axis.period or np.inf) / 7)
         rungs = np.maximum(reference[:, None] * LADDER, least[:, None])
         bent = counts.fit(anchors[:, None], rungs).strain > STRAIN
-        rung = np.clip(np.where(bent.any(axis=1), bent.argmax(axis=1) - BACK, len(LADDER)), 0, TOP)
+        rung = np.maximum(np.where(bent.any(axis=1), bent.argmax(axis=1), len(LADDER) - 1) - BACK, 0)
         bandwidths = rungs[np.arange(len(anchors)), rung]
         if tally.axis.period:
             anchors, bandwidths = np.concatenate(anchors + tally.axis.period * np.c_[-1:2]), np.tile(bandwidths, 3)

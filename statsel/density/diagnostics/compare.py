@@ -110,9 +110,9 @@ def _nested(result: SelectionResult, tally: LineTally, entry: Entry) -> tuple[st
     fit = Fit(entry.scheme, None, seed, {})
 
     def selected(part: LineTally) -> Any:
-        return choose(entry.families, part, fit, lambda: draw_splits(entry.scheme, part, np.random.default_rng(seed)))
+        return choose(entry.families, part, fit, lambda: draw_splits(entry.scheme, part, part.generator(seed)))
 
-    folds = np.concatenate(list(draw_splits(OUTER, tally, np.random.default_rng([seed, 1])).batches))
+    folds = np.concatenate(list(draw_splits(OUTER, tally, tally.generator(seed + 1)).batches))
     losses = [_contrast(selected(_without(tally, fold)).estimate(), tally.cells, fold) for fold in folds]
     return selected(tally).selection.description, np.array(losses)
 

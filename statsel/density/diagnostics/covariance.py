@@ -14,11 +14,12 @@ from statsel.arrays import Floats, Ints
 from statsel.criteria.paths import LinearPath
 from statsel.density.diagnostics.probes import BlockProbes, PointProbes, Probes, readable_at_points
 from statsel.density.diagnostics.weights import Weights
+from statsel.families.projection import SeriesPath
 from statsel.progress import progress
 from statsel.tally.line import LineTally
 
 PAIRS = (610, 2584)  # the fewest and the most pairs probed; the most give variances to about 3%
-PROBED_ENTRIES = 2**20  # candidates times pairs, between those bounds
+PROBED_ENTRIES = 2**20  # pairs times candidates or basis functions, between those bounds
 BATCH = 128  # candidates at once
 LEAST_SHARE = 0.25  # of the pairs' term; the term for single observations is a difference, and may come out negative
 
@@ -51,7 +52,8 @@ class FoldSpread(Spread):
         return variances
 
     def covariance(self, which: Ints) -> Floats:
-        return self.deviations[:, which].T @ self.deviations[:, which]
+        chosen = self.deviations.take(which, axis=1)
+        return chosen.T @ chosen
 
 
 class Terms(NamedTuple):
@@ -64,14 +66,18 @@ class Terms(NamedTuple):
 class HoeffdingSpread(Spread):
     """From the kernels of linear estimators on at least four observations, for a criterion with `weights`."""
 
-    def __init__(self, paths: Sequence[LinearPath], winner: int, weights: Weights, seed: int) -> None:
+    def __init__(
+        self, paths: Sequence[LinearPath], winner: int, weights: Weights, seed: int, *, pco: bool = False
+    ) -> None:
         self.paths, self.weights = paths, weights
         self.starts = np.cumsum([0, *map(len, paths)])
         tally = paths[0].tally
         self.probes: Probes
         if isinstance(tally, LineTally) and all(map(readable_at_points, paths)):
-            pairs = int(np.clip(PROBED_ENTRIES // self.starts[-1], *PAIRS))
-            self.probes, self.source = PointProbes.of(tally, tally.cells.points, pairs), "closed form"
+            terms = [path.multipliers.shape[1] for path in paths if isinstance(path, SeriesPath)]
+            pairs = int(np.clip(PROBED_ENTRIES // max([self.starts[-1], *terms]), *PAIRS))
+            overfit = int(paths[0].diagonal[1].argmax()) if pco and len(paths) == 1 else None
+            self.probes, self.source = PointProbes.of(tally, tally.cells.points, pairs, overfit), "closed form"
         else:
             self.probes, self.source = BlockProbes.of(tally, seed), "random blocks"
         self.winner = winner

@@ -31,7 +31,7 @@ def labelled_figures(oracle: "Oracle") -> list[tuple[str, float, str]]:
         ("Excess loss p1", oracle.p1, ESTIMATED),
         ("Variance vs LOO", oracle.fold_variance, ESTIMATED),
         ("Cells D", partition.get("cells", np.nan), EXACT),
-        ("Cells' variance", partition.get("variance", np.nan) if np.isnan(oracle.variance) else np.nan, ESTIMATED),
+        ("Cells' variance", partition.get("variance", np.nan) if np.isnan(oracle.p2) else np.nan, ESTIMATED),
         ("inf f (D - 1)/n", partition.get("variance_low", np.nan), ESTIMATED),
         ("sup f (D - 1)/n", partition.get("variance_high", np.nan), ESTIMATED),
         ("True loss", oracle.true_loss, EXACT),

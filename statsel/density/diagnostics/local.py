@@ -14,7 +14,7 @@ from statsel.tally.line import LineTally
 
 REACH = 3.5  # of the window, in bandwidths
 BINS = 28  # in the window
-SOFT_EDGE = 1.6  # data that thin out more slowly than this power of the distance may end in a jump
+SOFT_EDGE = 1.5  # data that thin out more slowly than this power of the distance may end in a jump
 _STEPS = np.linspace(-REACH, REACH, BINS + 1)
 
 
@@ -60,7 +60,8 @@ class LocalCounts:
             turns, flat = np.divmod(flat - tally.circle_start, tally.axis.period)
             flat += tally.circle_start
         below = tally.cells.below(sums, np.where(flat >= self.ends[1], np.inf, flat))
-        return np.diff((below + turns * sums.sum(axis=1, keepdims=True)).reshape(2, *edges.shape))
+        found: Floats = np.diff((below + turns * sums.sum(axis=1, keepdims=True)).reshape(2, *edges.shape))
+        return found
 
     def fit(self, x: Floats, h: Floats) -> LocalFit:
         """Return the fit at each of `x` with the bandwidths `h`, which broadcast."""
@@ -74,13 +75,14 @@ class LocalCounts:
         h = h[..., 0]
         noise = np.maximum(square.sum(axis=-1), 0) / np.maximum(weight.sum(axis=-1), 1e-300)
         noise = np.where(weight.sum(axis=-1) > 1e-12, noise, 1 / self.tally.size)
-        gap = parabola - line
+        gap, level = parabola - line, np.vecdot(bell, square) / np.vecdot(bell, width)
+        gap_variance = np.maximum(np.vecdot(gap**2, square), np.vecdot(gap**2, width) * level)  # a dip hides its noise
         return LocalFit(
             np.vecdot(parabola, weight) / h,
             np.maximum(np.vecdot(parabola**2, square), 0) / h**2,
             np.vecdot(parabola**2, width) * noise / h,
             np.vecdot(curvature, weight) / h,
-            np.abs(np.vecdot(gap, weight)) / np.sqrt(np.vecdot(gap**2, square) + noise**2 / 16),
+            np.abs(np.vecdot(gap, weight)) / np.sqrt(gap_variance + noise**2 / 16),
         )
 
 

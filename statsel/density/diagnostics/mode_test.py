@@ -20,10 +20,11 @@ from statsel.tally.line import LineTally
 
 MOST_BLOCKS = 128  # so a mode needs about 1% of the mass to be seen
 LEAST_BLOCK = 4  # observations
+LEAST_BLOCKS = 3  # a dip and its two sides
 NULL_DRAWS = 999
 MOST_MODES = 12
-BISECTIONS = 12
-BRACKET = (-4.0, 4.0)  # of the statistic, beyond which no p-value changes
+BISECTIONS = 9
+BRACKET = (-2.0, 2.0)  # of the statistic, beyond which no p-value changes
 
 
 @storable("mode-test")
@@ -76,7 +77,7 @@ def mode_pvalues(tally: LineTally) -> pd.Series:
     """Return the p-value of "at most k modes" in a variable's continuous part, by k."""
     pvalues = np.ones(MOST_MODES)
     spacings = int(min(tally.size, tally.units.sum())) - 1
-    if (blocks := min(spacings // LEAST_BLOCK, MOST_BLOCKS)) >= 3:
+    if (blocks := min(spacings // LEAST_BLOCK, MOST_BLOCKS)) >= LEAST_BLOCKS:
         widths, weights, squares = _blocks(tally, blocks)
         observed = _statistics(np.tile(widths, (MOST_MODES, 1)), weights, squares, np.arange(1, MOST_MODES + 1))
         null = _null(blocks, float(f"{spacings / blocks:.2g}") if spacings < 100 * blocks else 100.0)
@@ -111,12 +112,12 @@ def _null(blocks: int, size: float) -> Floats:
 
 
 def _runs(blocks: int) -> tuple[Ints, Ints]:
-    """Return the starts and stops, by stop, of runs whose lengths double, each overlapping the next by half."""
-    lengths = 2 ** np.arange(max(blocks // 2, 1).bit_length())
+    """Return the starts and stops, by stop, of runs whose lengths grow by √2, each a quarter past the one before."""
+    lengths = np.unique(np.rint(2 ** np.arange(0, np.log2(0.6 * blocks), 0.5)).astype(np.intp))
     runs = [
         (stop, stop - length)
         for length in lengths.tolist()
-        for stop in {*range(length, blocks, max(length // 2, 1)), blocks}
+        for stop in {*range(length, blocks, max(length // 4, 1)), blocks}
     ]
     stops, starts = np.array(sorted(runs)).T
     return starts, stops
@@ -127,32 +128,31 @@ def _statistics(widths: Floats, weights: Floats, squares: Floats, dips: Ints) ->
     starts, stops = _runs(widths.shape[1])
     inside = (starts[:, None] <= np.arange(len(weights))) & (np.arange(len(weights)) < stops[:, None])
     mass = inside @ weights
-    error = (np.sqrt(inside @ squares) / mass)[:, None]
-    level = np.log(mass[:, None]) - np.log(inside @ widths.T)
-    allowance = np.sqrt(2 * np.log(np.e / mass))[:, None]  # short runs are many, so each must show more
+    error = (np.sqrt(inside @ squares) / mass / 3)[:, None]
+    root = np.cbrt(mass[:, None] / (inside @ widths.T))  # the cube root of a gamma variable is close to normal
+    allowance = np.sqrt(2 * np.log(np.e * len(weights) / (stops - starts)))[:, None]  # short runs are many
     low, high = (np.full(len(widths), end) for end in BRACKET)
     for _ in range(BISECTIONS):
         middle = (low + high) / 2
         radius = np.maximum(allowance + middle, 0) * error
-        enough = _turns(level - radius, level + radius, starts, stops) >= 2 * dips
+        enough = _turns(root * (1 - error**2 - radius), root * (1 - error**2 + radius), starts, stops) >= 2 * dips
         low, high = np.where(enough, middle, low), np.where(enough, high, middle)
     return low
 
 
 def _turns(lower: Floats, upper: Floats, starts: Ints, stops: Ints) -> Ints:
-    """Count, for each column of intervals, the falls and rises in turn that any function through them must make."""
-    columns = np.arange(lower.shape[1])
-    turns = np.zeros(len(columns), np.intp)
-    record = np.full((stops[-1] + 1, len(columns)), -np.inf)  # the furthest reached by each stop since the last turn
-    bounds = stops.searchsorted(np.arange(1, stops[-1] + 2))
-    for stop, (first, last) in enumerate(pairwise(bounds), start=1):
-        falling = turns % 2 == 1  # signs are flipped then, so that the search is always for a peak and a fall
-        near = np.where(falling, -upper[first:last], lower[first:last])
+    """Count, for each column of intervals, the falls and rises in turn that runs which do not overlap prove."""
+    turns, barrier = np.zeros((2, lower.shape[1]), np.intp)  # runs before the barrier may overlap the last extreme
+    record = np.full((stops[-1] + 1, len(turns)), -np.inf)  # the furthest reached by each stop since the last turn
+    for stop, (first, last) in enumerate(pairwise(stops.searchsorted(np.arange(1, stops[-1] + 2))), start=1):
+        falling, begins = turns % 2 == 1, starts[first:last, None]
+        near = np.where(falling, -upper[first:last], lower[first:last])  # flipped, to seek a peak and a fall either way
         far = np.where(falling, -lower[first:last], upper[first:last])
-        turned = (far < record[starts[first:last]]).any(axis=0)
-        record[stop] = np.maximum(record[stop - 1], near.max(axis=0))
-        if turned.any():
+        record[stop] = np.maximum(record[stop - 1], np.where(begins >= barrier, near, -np.inf).max(axis=0))
+        below = far < record[begins[:, 0]]
+        if (turned := below.any(axis=0)).any():
             turns += turned
+            barrier[turned] = np.where(below[:, turned], begins, stop).min(axis=0)
             record[:stop, turned] = -np.inf
-            record[stop, turned] = -far[:, turned].min(axis=0)
+            record[stop, turned] = np.where(below[:, turned], -far[:, turned], -np.inf).max(axis=0)
     return turns

@@ -69,7 +69,8 @@ def highest_density(distribution: Distribution, level: float) -> tuple[Floats, F
     heaviest = np.argsort(-distribution.shares, kind="stable")
     needed = heaviest[: distribution.shares[heaviest].cumsum().searchsorted(level) + 1]
     atoms, shares = distribution.atoms[needed], distribution.shares[needed]
-    lower = upper = mass = np.empty(0)
+    lower: Floats = np.empty(0)
+    upper = mass = lower
     if (rest := level - shares.sum()) > 0:
         curve = distribution.curve
         lower, upper = _densest(curve, rest / distribution.continuous_share * curve.mass)

@@ -4,7 +4,8 @@ A variance is a sum over all n² pairs. It is evaluated on a fixed number of the
 the two observations are close, since that is where narrow kernels live. The cost does not depend on n.
 """
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from statsel.tally.folds import random_folds
 
 GOLDEN = (5**0.5 - 1) / 2
 NEAR_LAG = 1 / 256  # ranks closer than this share of the data are probed evenly, and farther ones geometrically
-SERIES_POINTS = 256  # at once
+SERIES_POINTS = 128  # at once
 BLOCKS = 20  # random blocks stand in for observations where kernels cannot be read at a point
 
 
@@ -33,7 +34,7 @@ class Values(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
+class Probes(ABC):
     """Units that stand for `size` independent ones, each of which has its `share` of the data.
 
     Pairs run from `first` to `second`. Their `pair_weights` add up squared shares over all pairs of distinct units,
@@ -46,20 +47,22 @@ class Probes:
     second: Ints
     pair_weights: Floats
     row_weights: Floats
+    _read: dict[Path, Floats] = field(default_factory=dict, kw_only=True)  # what every batch of a path needs
 
+    @abstractmethod
     def values(self, path: LinearPath, which: Ints) -> Values:
         """Return the kernels of the chosen candidates."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
 class PointProbes(Probes):
-    """Observations at `points`."""
+    """Observations at `points`. With `overfit`, K is read after smoothing by that candidate, as PCO uses it."""
 
     points: Floats
+    overfit: int | None = None
 
     @classmethod
-    def of(cls, tally: Tally, points: Floats, pairs: int) -> "PointProbes":
+    def of(cls, tally: Tally, points: Floats, pairs: int, overfit: int | None = None) -> "PointProbes":
         """Choose so many pairs from a tally whose cells lie at `points`."""
         running = tally.square.cumsum()
         starts = ((np.arange(pairs) * GOLDEN % 1).argsort().argsort() + 0.5) / pairs
@@ -76,6 +79,7 @@ class PointProbes(Probes):
             2 * np.diff(lags[::2]) * distinct * running[-1] ** 2,
             np.bincount(first, minlength=len(cells)) * running[-1] / pairs,
             points[cells],
+            overfit,
         )
 
     def values(self, path: LinearPath, which: Ints) -> Values:
@@ -86,9 +90,13 @@ class PointProbes(Probes):
         assert isinstance(path, SeriesPath)
         return self._of_series(path, which)
 
+    def _multipliers(self, path: KernelPath | SeriesPath, which: Ints) -> Floats:
+        own = path.multipliers[which]
+        return np.stack([own**2, own if self.overfit is None else own * path.multipliers[self.overfit]], axis=1)
+
     def _of_kernels(self, path: KernelPath, which: Ints) -> Values:
         spectrum, circle = path.spectrum, path.spectrum.circle
-        multipliers = path.multipliers[which][:, None] ** np.array([[2], [1]])
+        multipliers = self._multipliers(path, which)
         blur = np.sinc(np.arange(circle // 2 + 1) / circle * path.tally.grain / spectrum.step)  # values are spread
         by_lag = np.fft.irfft(multipliers * (blur**2 / spectrum.step), circle)
         smoothed = spectrum.synthesis((multipliers * (blur * path.whole[0])).reshape(2 * len(which), -1))
@@ -114,9 +122,11 @@ class PointProbes(Probes):
         return Values(*(np.repeat(part[:, None], 2, axis=1) for part in (between, own * path.whole[0, cell], own)))
 
     def _of_series(self, path: SeriesPath, which: Ints) -> Values:
-        batches = np.array_split(self.points, len(self.points) // SERIES_POINTS + 1)
-        basis = np.concatenate([path.features_of(Cells.at(batch), np.eye(len(batch))) for batch in batches])
-        multipliers = np.concatenate(path.multipliers[which][:, None] ** np.array([[2], [1]]))
+        if path not in self._read:
+            batches = np.array_split(self.points, len(self.points) // SERIES_POINTS + 1)
+            self._read[path] = np.concatenate([path.features_of(Cells.at(at), np.eye(len(at))) for at in batches])
+        basis = self._read[path]
+        multipliers = np.concatenate(self._multipliers(path, which))
         products = (basis[self.first] * basis[self.second], basis * path.whole, basis**2)
         return Values(*((multipliers @ part.T).reshape(len(which), 2, -1) for part in products))
 
@@ -131,7 +141,7 @@ class BlockProbes(Probes):
     def of(cls, tally: Tally, seed: int) -> "BlockProbes":
         """Split a tally into blocks."""
         count = min(BLOCKS, int(tally.units.sum()))
-        blocks = np.concatenate(list(random_folds(tally, count, 1, np.random.default_rng(seed))))
+        blocks = np.concatenate(list(random_folds(tally, count, 1, tally.generator(seed))))
         share = blocks.sum(axis=1)
         first, second = np.triu_indices(count, 1)
         return cls(
@@ -139,14 +149,15 @@ class BlockProbes(Probes):
         )
 
     def values(self, path: LinearPath, which: Ints) -> Values:
-        features = path.features(self.blocks)
-        table = np.zeros((len(which), 2, len(features), len(features)))
-        for i in range(len(features)):
-            k, a = path.pair(np.broadcast_to(features[i], features[i:].shape), features[i:])
-            table[..., i, i:] = table[..., i:, i] = np.stack([a.T[which], k.T[which]], axis=1)
-        np.einsum("hcii->hci", table)[:] = 0  # a block with itself says nothing of an observation with itself
-        mean = table @ self.share
-        return Values(table[..., self.first, self.second], mean, np.zeros_like(mean))
+        if path not in self._read:
+            features = path.features(self.blocks)
+            table = self._read[path] = np.zeros((len(path), 2, len(features), len(features)))
+            for i in range(1, len(features)):  # a block with itself says nothing of an observation with itself
+                k, a = path.pair(np.broadcast_to(features[i], features[:i].shape), features[:i])
+                table[..., i, :i] = table[..., :i, i] = np.stack([a.T, k.T], axis=1)
+        chosen = self._read[path][which]
+        mean = chosen @ self.share
+        return Values(chosen[..., self.first, self.second], mean, np.zeros_like(mean))
 
 
 def readable_at_points(path: Path) -> bool:

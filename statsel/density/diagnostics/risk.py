@@ -10,11 +10,12 @@ import pandas as pd
 from statsel.arrays import Floats
 from statsel.criteria.paths import LinearPath
 from statsel.criteria.penalties import jump, winners_by_factor
-from statsel.criteria.scheme import RESAMPLING
+from statsel.criteria.scheme import RESAMPLING, Scheme
 from statsel.criteria.selection import Selection
 from statsel.density.diagnostics.weights import held_out_share
 
 YARDSTICKS = (1.5, 3.0)  # candidates this many times as complex as the best have little bias, and not much noise
+FACTORS = np.append(np.linspace(0, 2, 201), np.geomspace(2, 1e3, 50))  # thin out longer lists of candidates
 NEAR_MINIMAL = -0.7  # a δ below this has a leading constant above 3.3
 
 
@@ -46,10 +47,10 @@ class LinearSums:
     def delta(self, selection: Selection, rows: int) -> float:
         """Return the criterion's bias as a share of the variance term, from the simplest to the most complex."""
         scheme = selection.scheme
-        if scheme.method in RESAMPLING and scheme.target == "loss":
-            return 1 / (1 / held_out_share(scheme, rows) - 1)
+        if not np.isnan(delta := resampling_delta(scheme, rows)):
+            return delta
         if scheme.method in (None, "slope") or scheme.penalty is not None:
-            excess = selection.criterion - self.a + 2 * self.k - 2 * self.k_diagonal
+            excess: Floats = selection.criterion - self.a + 2 * self.k - 2 * self.k_diagonal
         else:
             excess = 2 * (scheme.C - 1) * self.k_diagonal
         allowed = np.isfinite(excess).nonzero()[0]
@@ -84,15 +85,26 @@ class LinearSums:
         finest = self.a_diagonal.argmax()
         if len(risk) == 1 or optimal[finest] <= 0:
             return found
-        factors, winners = winners_by_factor(risk, optimal)
+        kept = np.arange(len(risk))
+        if len(risk) > len(FACTORS):
+            kept = np.unique([(risk + factor * optimal).argmin() for factor in FACTORS])
+        factors, winners = winners_by_factor(risk[kept], optimal[kept])
+        winners = kept[winners]
         path = {"candidate": winners, "complexity": self.n * self.a_diagonal[winners]}
         return found | {
             "by_constant": pd.DataFrame(
                 path | {"excess_risk": table["excess_risk"][winners]}, pd.Index(factors, name="C")
             ),
-            "jump": jump(risk, optimal, self.a_diagonal) or np.nan,
+            "jump": jump(risk[winners], optimal[winners], self.a_diagonal[winners]) or np.nan,
             "expected_jump": float(minimal[finest] / optimal[finest]),
         }
+
+
+def resampling_delta(scheme: Scheme, rows: int) -> float:
+    """Return δ = p/(n - p) for a resampled loss, and NaN for any other criterion."""
+    if scheme.method not in RESAMPLING or scheme.target != "loss":
+        return np.nan
+    return 1 / (1 / held_out_share(scheme, rows) - 1)
 
 
 def penalty_warnings(delta: float) -> tuple[str, ...]:

@@ -69,7 +69,7 @@ def curve_square(curve: Curve) -> float:
 
 
 def _edges(distribution: Any) -> Floats:
-    levels = np.concatenate([TAIL_LEVELS, np.arange(2, MESH - 1) / MESH, 1 - TAIL_LEVELS[::-1]])
+    levels = np.concatenate([[0], TAIL_LEVELS, np.arange(2, MESH - 1) / MESH, 1 - TAIL_LEVELS[::-1], [1]])
     if inverse := getattr(distribution, "ppf", None) or getattr(distribution, "icdf", None):
         anchors = np.asarray(inverse(levels), float)
     else:
@@ -77,7 +77,7 @@ def _edges(distribution: Any) -> Floats:
         anchors = np.quantile(draws, levels) if draws.ndim == 1 else draws
     if anchors.shape != levels.shape or np.isnan(anchors).any():
         raise StatselError("truth must be a distribution of one variable, with valid parameters.")
-    low, high = anchors[[len(TAIL_LEVELS), -len(TAIL_LEVELS)]]
+    low, high = anchors[[len(TAIL_LEVELS), -len(TAIL_LEVELS) - 1]]
     margin = (high - low) / 8
-    edges = np.union1d(anchors[np.isfinite(anchors)], np.linspace(low - margin, high + margin, MESH + 1))
-    return edges[np.diff(edges, prepend=-np.inf) > 1e-12 * np.abs(edges)]  # a narrower cell has only rounding error
+    edges: Floats = np.union1d(anchors[np.isfinite(anchors)], np.linspace(low - margin, high + margin, MESH + 1))
+    return edges.compress(np.diff(edges, prepend=-np.inf) > 1e-12 * np.abs(edges))  # narrower cells are all rounding

@@ -39,7 +39,7 @@ def quantile_table(result: "DensityResult") -> Table:
     return Table(
         "Quantiles of the estimate",
         ["", *(f"{100 * level:g}%" for level in LEVELS)],
-        [[result.axis.name, *quantile_texts(result)]],
+        [[result.axis.name, *(result.ppf(LEVELS).tolist() if result.axis.scale.plain else quantile_texts(result))]],
     )
 
 
@@ -47,7 +47,7 @@ def findings(result: "DensityResult") -> list[str]:
     """Return where the variable lies, and what the data show of its peaks."""
     lowest, lower, median, upper, highest = quantile_texts(result)
     if result.axis.period:
-        return _peak_findings(result) or [f"Around the circle, the estimate of {result.axis.name} is flat."]
+        return _peak_findings(result)
     return [
         f"The median of {result.axis.name} is {median}; half of its values lie from {lower} to {upper}, "
         f"and 95% from {lowest} to {highest}.",
@@ -58,9 +58,13 @@ def findings(result: "DensityResult") -> list[str]:
 def _peak_findings(result: "DensityResult") -> list[str]:
     """Name the estimate's peaks, and claim as real only as many as the test of modes proves."""
     places, test = modes(result.distribution, result.size), result.test_modes()
+    band = result.conf_band()
+    if test.n_modes == 1 and band["ci_lower"].max() < band["ci_upper"].min():
+        return [f"The data show no clear peak in {result.axis.name}: a flat density fits within the 95% band."]
     if not len(places):
-        return []
+        return [f"The estimated density of {result.axis.name} is flat, though the data are not; compare family='auto'."]
     spread = float(np.ptp(result.distribution.curve.ppf(LEVELS[[0, -1]])))
+    spread = min(spread, 5 * float(np.diff(places).min(initial=np.inf)))
     texts = [result.axis.scale.describe(_rounded(float(place), spread), spread) for place in places[:NAMED_PEAKS]]
     shown = f"one peak, near {texts[0]}" if len(places) == 1 else f"{len(places):,} peaks"
     if 1 < len(places) <= NAMED_PEAKS:

@@ -1,0 +1,113 @@
+"""Check the oracle diagnostics against what happens over many samples."""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from statsel import DensitySelection, densities
+from statsel.families import Kernel, Projection, Regular
+from statsel.progress import progress
+
+N = 500
+BETA, UNIT = stats.beta(2, 4), (0, 1)
+HISTOGRAMS = Regular(bins=[2, 3, 4, 6, 8, 11, 16, 23, 32, 45])
+KERNELS = Kernel(bandwidths=np.geomspace(0.02, 0.9, 12))
+SERIES = Projection("cosine", dimensions=[2, 3, 4, 5, 6, 8, 11, 16, 23, 32])
+SCHEMES = {
+    "10-fold": {"method": "vfold", "V": 10},
+    "2-fold": {"method": "vfold", "V": 2},
+    "5-fold penalty": {"method": "vfold", "V": 5, "target": "penalty", "C": 1.25},
+    "leave-one-out": {"method": "loo"},
+    "leave-p-out": {"method": "lpo", "p": 100},
+    "hold-out": {"method": "holdout", "p": 100},
+    "Monte-Carlo": {"method": "montecarlo", "p": 100, "B": 5},
+    "penalty": {"method": "penalty"},
+    "PCO": {"method": "pco"},
+}
+PAIRS = {
+    "histograms": (BETA, Regular(bins=[5, 20]), UNIT),
+    "kernels": (densities.bimodal, Kernel(bandwidths=[0.08, 0.35]), None),
+    "cosines": (densities.S, Projection("cosine", dimensions=[8, 30]), UNIT),
+}
+PATHS = {
+    "histograms, beta": (BETA, HISTOGRAMS, UNIT),
+    "cosines, beta": (BETA, SERIES, UNIT),
+    "kernels, normal": (densities.gaussian, KERNELS, None),
+    "kernels, claw": (densities.claw, KERNELS, None),
+    "dyadic, bimodal": (densities.bimodal, "dyadic", None),
+    "auto, normal": (densities.gaussian, "auto", None),
+    "auto, bimodal": (densities.bimodal, "auto", None),
+    "auto, claw": (densities.claw, "auto", None),
+}
+
+
+def models(truth, family, support, replicates):
+    for seed in progress(range(replicates), "Simulating", replicates):
+        yield seed, DensitySelection(truth.rvs(size=N, random_state=seed), family=family, support=support)
+
+
+def variances(replicates):
+    """Return the mean of diff_se² over the variance of the difference itself."""
+    table = {}
+    for name, setting in PAIRS.items():
+        found = np.empty((replicates, len(SCHEMES), 2))
+        for seed, model in models(*setting, replicates):
+            for row, options in zip(found[seed], SCHEMES.values(), strict=True):
+                candidates = model.fit(**options, rng=seed).candidates
+                row[:] = np.diff(candidates["criterion"])[0], candidates["diff_se"].max()
+        table[name] = (found[..., 1] ** 2).mean(axis=0) / found[..., 0].var(axis=0, ddof=1)
+    return pd.DataFrame(table, list(SCHEMES))
+
+
+def tracking(setting, options, replicates):
+    """Return how the estimated probabilities, terms and ratios of one method compare with the true ones."""
+    truth, grid = setting[0], setting[0].ppf(np.linspace(1e-4, 1 - 1e-4, 801))
+    oracles, curves = [], []
+    for seed, model in models(*setting, replicates):
+        result = model.fit(**options, rng=seed)
+        oracles.append(result.summary(truth=truth).oracle)
+        curves.append(result.pdf(grid))
+    column = {name: np.array([oracle.table[name] for oracle in oracles]) for name in oracles[0].table}
+    each = pd.DataFrame(
+        [(o.selected, o.oracle_ratio, o.true_ratio, o.variance, o.bias, o.excess_risk) for o in oracles],
+        columns=["selected", "estimated", "true", "variance", "bias", "excess"],
+    )
+    risks, frequency = column["true_loss"].mean(axis=0), np.bincount(each["selected"], minlength=len(oracles[0].table))
+    errors = np.abs(column["probability"] - frequency / replicates)
+    found = {
+        "probability error": errors.mean(),
+        "total variation": errors.sum(axis=1).mean() / 2,
+        "best is a near-tie": column["near_tie"][:, risks.argmin()].mean(),
+        "ratio, median estimate": each["estimated"].dropna().quantile(0.5),
+        "ratio of risks": risks[each["selected"]].mean() / risks.min(),
+        "ratio of losses": each["true"].mean(),
+        "rank correlation": each[["estimated", "true"]].corr("spearman").iloc[0, 1],
+        "excess / true": each["excess"].mean() / (risks[each["selected"]].mean() - risks.min()),
+    }
+    if "risk" in column:
+        return found | {"risk / true": (each["variance"] + each["bias"]).mean() / risks[each["selected"]].mean()}
+    return found | {"variance / true": each["variance"].mean() / np.trapezoid(np.var(curves, axis=0), grid)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--replicates", type=int, default=200, help="for tracking; variances take five times as many")
+    parser.add_argument("--only", choices=["variances", "tracking"])
+    arguments = parser.parse_args()
+    if arguments.only != "tracking":
+        count = 5 * arguments.replicates
+        print(f"Estimated over simulated variance, each within about {(2 / count) ** 0.5:.0%} by chance")
+        print(variances(count).round(2), end="\n\n", flush=True)
+    if arguments.only != "variances":
+        rows = {
+            (name, scheme): tracking(setting, SCHEMES.get(scheme, {}), arguments.replicates)
+            for name, setting in PATHS.items()
+            for scheme in (["bare fit"] if isinstance(setting[1], str) else ["10-fold", "hold-out"])
+        }
+        print(pd.DataFrame(rows).T.round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()
