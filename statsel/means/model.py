@@ -1,0 +1,149 @@
+"""The model for means of heavy-tailed data."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from statsel.arrays import Floats
+from statsel.data.design import Design
+from statsel.data.matrix import Matrix
+from statsel.errors import StatselError
+from statsel.means.notes import notes_on
+from statsel.means.result import RobustMeanResult
+from statsel.options import Seed, choice, generator, integer, probability, refuse_unknown
+from statsel.results.calls import describe_call, describe_seed
+from statsel.results.storable import storable
+from statsel.subgaussian.clusters import by_cluster
+from statsel.subgaussian.fit import BOUNDED, Recipe, estimate_means
+
+Missing = Literal["drop", "raise"]
+_OPTIONS = ("sigma", "cluster", "missing")
+
+
+@storable("robust-mean")
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class RobustMean:
+    """The mean of each column, for data that may be skewed or heavy-tailed.
+
+    Parameters
+    ----------
+    data
+        An array, a list, a Series or a frame, of numbers, dates or durations.
+    sigma
+        A known bound on the standard deviation: one value, one for each column, or a mapping by column name.
+        It makes the intervals finite-sample.
+    cluster
+        A label for each row. Rows with the same label may depend on each other.
+    missing
+        "drop" drops and counts missing values, column by column; "raise" refuses them.
+
+    Examples
+    --------
+    >>> result = RobustMean([2.1, 1.7, 2.4, 1.9, 2.2, 1.8, 2.0, 9999.0]).fit()
+    >>> round(float(result.params.iloc[0]), 1), result.guarantee
+    (2.1, 'asymptotic')
+    """
+
+    call: str
+    matrix: Matrix
+    sigma: Floats | None
+
+    def __init__(
+        self, data: Any, *, sigma: Any = None, cluster: Any = None, missing: Missing = "drop", **unknown: Any
+    ) -> None:
+        refuse_unknown("RobustMean", unknown, _OPTIONS)
+        call = describe_call("RobustMean", "data", **_changed(sigma, cluster, missing))
+        self._fill(call, Matrix.of_data(data, cluster, missing), sigma)
+
+    @classmethod
+    def from_formula(
+        cls, formula: str, data: Any, subset: Any = None, *, sigma: Any = None, cluster: Any = None,
+        missing: Missing = "drop", **unknown: Any,
+    ) -> "RobustMean":  # fmt: skip
+        """Return the means that a formula describes.
+
+        Parameters
+        ----------
+        formula
+            `y ~ 1` for one mean, `a + b ~ 1` for several, `y ~ group` for one in each group and `y ~ g + h` for one
+            in each combination. A dot stands for every other column.
+        data
+            A pandas, polars or pyarrow frame, or a dict of columns.
+        subset
+            The rows to use: a condition such as "age >= 18", or one boolean per row.
+        sigma, cluster, missing
+            As for `RobustMean`. `cluster` may name a column.
+
+        Examples
+        --------
+        >>> frame = {"delay": [1, 2, 3, 6, 7, 8], "carrier": list("aaabbb")}
+        >>> RobustMean.from_formula("delay ~ carrier", frame).fit().params.to_dict()
+        {'a': 2.0, 'b': 7.0}
+        """
+        refuse_unknown("from_formula", unknown, _OPTIONS)
+        matrix = Matrix.of_design(Design.build(formula, data, subset, {"cluster": cluster}), cluster, missing)
+        options = _changed(sigma, cluster, missing)
+        model = cls.__new__(cls)
+        model._fill(
+            describe_call("RobustMean.from_formula", repr(formula), "data", subset=subset, **options), matrix, sigma
+        )
+        return model
+
+    def _fill(self, call: str, matrix: Matrix, sigma: Any) -> None:
+        bounds = None if sigma is None else matrix.per_column("sigma", sigma, "spread")
+        vars(self).update(call=call, matrix=matrix, sigma=bounds)
+
+    def fit(
+        self, method: str | None = None, *, alpha: float = 0.05, blocks: int | None = None,
+        radius: Literal["exact", "2e"] | None = None, rng: Seed = 0, **unknown: Any,
+    ) -> RobustMeanResult:  # fmt: skip
+        """Estimate the means.
+
+        Parameters
+        ----------
+        method
+            "auto", "lee_valiant", or "mom" (median of means), "lepski" and "catoni", which have a finite-sample
+            radius. The default is "catoni" if the model has `sigma`, and "auto" otherwise.
+        alpha
+            The intervals have level 1 - alpha. Every method but "auto" and "lepski" is tuned for it.
+        blocks
+            The number of blocks of "mom", or of the pilot of "lee_valiant". By default it suits `alpha`.
+        radius
+            For "mom": "exact" (the default) inverts the binomial tail, and "2e" is the textbook's 2eσ/√⌊n/k⌋.
+        rng
+            A seed or a Generator, for the blocks.
+        """
+        refuse_unknown("fit", unknown, ("method", "alpha", "blocks", "radius", "rng"))
+        recipe = self._recipe(method, probability("alpha", alpha), blocks, radius)
+        units = by_cluster(self.matrix, plain_means=self.sigma is not None)
+        found = estimate_means(units, recipe, self.sigma, generator(rng), recipe.level)
+        options = describe_call("fit", method=recipe.method, alpha=recipe.level, blocks=blocks, radius=radius)
+        return RobustMeanResult(
+            model=self, nobs=self.matrix.rows, n_dropped=self.matrix.dropped, call=f"{self.call}.{options}",
+            notes=tuple(notes_on(self.matrix, found, recipe, self.sigma)), seed=describe_seed(rng),
+            recipe=recipe, found=found,
+        )  # fmt: skip
+
+    def _recipe(self, method: Any, alpha: float, blocks: Any, radius: Any) -> Recipe:
+        default = "auto" if self.sigma is None else "catoni"
+        method = choice("method", default if method is None else method, ("auto", *BOUNDED, "lee_valiant"))
+        if self.sigma is not None and method not in BOUNDED:
+            raise StatselError(
+                f"method={method!r} has no use for sigma. Leave it out, or use 'catoni', 'mom' or 'lepski'."
+            )
+        if blocks is not None and method not in ("mom", "lee_valiant"):
+            raise StatselError(f"blocks does not apply to method={method!r}. Leave it out, or use method='mom'.")
+        if radius is not None and method != "mom":
+            raise StatselError(f"radius does not apply to method={method!r}. Leave it out, or use method='mom'.")
+        exact = radius is None or choice("radius", radius, ("exact", "2e")) == "exact"
+        return Recipe(method, alpha, 2, None if blocks is None else integer("blocks", blocks, 1), exact)
+
+    def digest(self) -> str:
+        """Return a hash of the data."""
+        return self.matrix.digest()
+
+    def __repr__(self) -> str:
+        return self.call
+
+
+def _changed(sigma: Any, cluster: Any, missing: str) -> dict[str, Any]:
+    return {"sigma": sigma, "cluster": cluster, "missing": None if missing == "drop" else missing}

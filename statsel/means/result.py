@@ -1,0 +1,157 @@
+"""The result of estimating means."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from statsel.arrays import Floats, Ints
+from statsel.options import probability, refuse_unknown
+from statsel.report.document import Section
+from statsel.results.base import Result
+from statsel.results.storable import storable
+from statsel.subgaussian.fit import Estimates, Recipe, refuse_level
+from statsel.subgaussian.radii import Bound
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from statsel.multitest.result import MultipleTestResult
+    from statsel.report.summary import Summary
+
+
+@storable("robust-mean-result")
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RobustMeanResult(Result):
+    """A mean for each column, for each group, or for each column within each group.
+
+    Examples
+    --------
+    >>> from statsel import RobustMean
+    >>> result = RobustMean(np.arange(100) % 3, sigma=1.0).fit(alpha=0.001)
+    >>> result.guarantee, result.conf_int().round(2).to_numpy().tolist()
+    ('finite-sample', [[0.57, 1.41]])
+    """
+
+    recipe: Recipe
+    found: Estimates
+
+    KEPT: ClassVar[tuple[str, ...]] = ("data_hash",)
+
+    @property
+    def method(self) -> str:
+        """The estimator."""
+        return self.recipe.method
+
+    @property
+    def alpha(self) -> float:
+        """One less the level of the intervals, unless another is asked for."""
+        return self.recipe.level
+
+    @property
+    def guarantee(self) -> str:
+        """Either "finite-sample", if a theorem gives the intervals their level at this n, or "asymptotic"."""
+        return "asymptotic" if self.model.sigma is None else "finite-sample"
+
+    @cached_property
+    def labels(self) -> pd.Index:
+        """The index of the tables: the columns, the groups, or both."""
+        matrix = self.model.matrix
+        if matrix.grouping is None:
+            return pd.Index(matrix.names)
+        groups = pd.Index(matrix.levels, name=matrix.grouping, tupleize_cols=False)
+        if len(matrix.names) == 1:
+            return groups
+        return pd.MultiIndex.from_product([matrix.names, groups], names=["variable", matrix.grouping])
+
+    @cached_property
+    def data_hash(self) -> str:
+        """A hash of the data that does not depend on the order of the rows."""
+        return str(self.model.digest())
+
+    @property
+    def params(self) -> pd.Series:
+        """The estimated means."""
+        return pd.Series(self.model.matrix.restore(self.found.estimate), self.labels, name="estimate", copy=True)
+
+    def bounds(self, alpha: float | None = None) -> tuple[Floats, Floats]:
+        """Return the ends of `conf_int` as arrays of plain numbers."""
+        alpha, found = self.alpha if alpha is None else probability("alpha", alpha), self.found
+        below, above = found.margin.reach(alpha, 2)
+        lower, upper = found.centre - below, found.centre + above
+        if isinstance(found.margin, Bound):
+            if (smallest := float(found.margin.smallest_level[~np.isnan(found.estimate)].min())) > alpha:
+                raise refuse_level(alpha, smallest, int(found.n.max()), f"this fit of {self.method!r}")
+        elif found.binary.any():
+            lower, upper = np.where(found.binary, wilson(found.centre, found.n, alpha), (lower, upper))
+        return np.minimum(lower, found.estimate), np.maximum(upper, found.estimate)
+
+    def conf_int(self, alpha: float | None = None) -> pd.DataFrame:
+        """Return an interval for each mean, taken alone, of level 1 - `alpha`; by default that of the fit.
+
+        Another level changes the interval and not the estimate.
+        """
+        lower, upper = map(self.model.matrix.restore, self.bounds(alpha))
+        return pd.DataFrame({"ci_lower": lower, "ci_upper": upper}, self.labels)
+
+    def summary_frame(self, alpha: float | None = None) -> pd.DataFrame:
+        """Return a row for each mean, with the ordinary mean beside it.
+
+        `extreme` is the value farthest from the ordinary mean, and `mean_without` is that mean without it. With
+        clusters, `sd` and `extreme` are those of the clusters' values.
+        """
+        found, matrix = self.found, self.model.matrix
+        extreme = np.where(found.high - found.mean >= found.mean - found.low, found.high, found.low)
+        n = matrix.counts.T.ravel()
+        columns: dict[str, Any] = {"n": n}
+        if not matrix.complete:
+            columns["dropped"] = np.tile(matrix.sizes, len(matrix.names)) - n
+        if matrix.n_clusters is not None:
+            columns["clusters"] = found.n
+        lower, upper = self.bounds(alpha)
+        values = {"estimate": found.estimate, "ci_lower": lower, "ci_upper": upper, "mean": found.mean}
+        columns |= {name: matrix.restore(numbers) for name, numbers in values.items()} | {"sd": found.sd}
+        columns |= {"extreme": matrix.restore(extreme), "mean_without": matrix.restore(found.without)}
+        return pd.DataFrame(columns, self.labels)
+
+    def pairwise(self, method: str = "holm", *, alpha: float | None = None, **unknown: Any) -> "MultipleTestResult":
+        """Compare every two groups, within every column, as one family of tests.
+
+        Parameters
+        ----------
+        method
+            The correction, as for `MultipleTest.from_pvalues`.
+        alpha
+            The error rate to hold; by default that of the fit.
+        """
+        from statsel.means.pairs import compare_pairs
+
+        refuse_unknown("pairwise", unknown, ("method", "alpha"))
+        return compare_pairs(self, method, self.alpha if alpha is None else probability("alpha", alpha))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw a forest plot: each estimate with its interval, and the ordinary mean beside it."""
+        from statsel.means.plots import plot_means
+
+        return plot_means(self, ax, np.arange(len(self.labels)))
+
+    def summary(self) -> "Summary":
+        from statsel.means.document import summary
+
+        return summary(self)
+
+    def to_document(self) -> Section:
+        from statsel.means.document import section
+
+        return section(self)
+
+
+def wilson(share: Floats, n: Ints, alpha: float) -> tuple[Floats, Floats]:
+    """Return Wilson's interval for a proportion, which keeps its width when no event was seen."""
+    k = NormalDist().inv_cdf(alpha / 2) ** 2 / np.maximum(n, 1)
+    share = np.clip(share, 0, 1)
+    middle, radius = (share + k / 2) / (1 + k), np.sqrt(k * share * (1 - share) + k * k / 4) / (1 + k)
+    return np.maximum(middle - radius, 0), np.minimum(middle + radius, 1)

@@ -1,0 +1,116 @@
+"""Which way to resample: the sharpest whose assumption the data do not refute."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from statsel.arrays import Bools, Floats, Ints
+from statsel.multitest.panel import Panel, imbalance, statistic, totals
+from statsel.multitest.resampling import Bootstrap, Permutation, Rotation, Scheme
+
+EXAMINED_COLUMNS = 250  # evenly spaced; more add little to a test of what the columns have in common
+PILOT_PERMUTATIONS = 100
+EVIDENT_EFFECT = 3.0  # a column with a larger statistic has its group means removed before the groups are compared
+FEWEST_ARRANGEMENTS = 100  # with fewer ways to deal out the rows, a permutation test can hardly reject
+FEWEST_FOR_SKEWNESS = 8  # values, as D'Agostino's approximation needs
+SMALLEST_VARIANCE = 1e-3  # as a share of the column's
+# The level of each check. With few columns the checks are weak and the bootstrap costs little power, so it rises.
+CHECK_LEVEL, CHECK_LEVEL_ALONE = 0.015, 0.1
+MANY_ROWS, BUNDLES, FEWEST_BUNDLES = 5_000, 2_000, 200  # past many rows, sums of rows are resampled in their place
+BUNDLED_GROUP, ALWAYS_BUNDLED = 100, 200_000  # a smaller group is better permuted, unless there are this many rows
+
+
+def choose_scheme(panel: Panel, rng: np.random.Generator) -> Scheme:
+    """Permute groups that look alike; rotate data that look normal; bootstrap the rest."""
+    rows = len(panel.values)
+    if rows > ALWAYS_BUNDLED or (rows > MANY_ROWS and panel.sizes.min() >= BUNDLED_GROUP):
+        return Bootstrap(_bundled(panel, rng))
+    if _arrangements(panel) >= math.log(FEWEST_ARRANGEMENTS) and not groups_differ(panel, rng):
+        return Permutation(panel)
+    return Bootstrap(panel) if skewed(panel) else Rotation(panel)
+
+
+def _arrangements(panel: Panel) -> float:
+    """Return the logarithm of the number of ways to deal the rows out to the groups."""
+    return math.lgamma(len(panel.values) + 1) - sum(math.lgamma(size + 1) for size in panel.sizes.tolist())
+
+
+def _bundled(panel: Panel, rng: np.random.Generator) -> Panel:
+    """Return sums of random sets of residuals. Their mean has the variance and the skewness of the rows' mean."""
+    counts = np.minimum(panel.sizes, max(BUNDLES // len(panel.sizes), FEWEST_BUNDLES))
+    ends = np.cumsum(panel.sizes)
+    order = np.concatenate([end - size + rng.permutation(size) for end, size in zip(ends, panel.sizes, strict=True)])
+    lengths = np.concatenate([np.diff(np.arange(c + 1) * n // c) for c, n in zip(counts, panel.sizes, strict=True)])
+    sums = totals(panel.residuals[order], lengths) * np.repeat(counts / panel.sizes, counts)[:, None]
+    if panel.present is not None:
+        sums[totals(panel.present[order], lengths) == 0] = np.nan
+    return Panel.of(sums, counts)
+
+
+def _threshold(columns: int, comparisons: float) -> float:
+    """Return the normal quantile for one of `comparisons` tails."""
+    return -NormalDist().inv_cdf(max(CHECK_LEVEL, CHECK_LEVEL_ALONE / math.sqrt(columns)) / comparisons)
+
+
+def skewed(panel: Panel) -> bool:
+    """Whether the residuals are more skewed than normal data: all one way, each its own way, or in one column."""
+    usable = (panel.count >= FEWEST_FOR_SKEWNESS) & (panel.variance > 0)
+    if not (cells := int(usable.sum())):
+        return False
+    n = np.maximum(panel.count, FEWEST_FOR_SKEWNESS)
+    spread = np.sqrt(np.where(usable, panel.variance * (n - 1) / n, np.inf))
+    standard = panel.residuals / np.repeat(spread, panel.sizes, axis=0)
+    hermite = standard * (standard * standard - 3)
+    z = _normal_skewness(totals(hermite, panel.sizes)[usable] / n[usable], n[usable])
+    by_row = hermite.sum(axis=1)  # rows are independent, however the columns are related
+    together = abs(by_row.sum()) > _threshold(cells, 2) * math.sqrt(by_row @ by_row)
+    apart = (np.cbrt(z @ z / cells) - 1 + 2 / (9 * cells)) * math.sqrt(4.5 * cells) > _threshold(cells, 1)
+    return bool(together or apart or np.abs(z).max() > _threshold(cells, 2 * cells))
+
+
+def _normal_skewness(skewness: Floats, n: Floats) -> Floats:
+    """Return D'Agostino's transform of a sample's skewness, which is standard normal for normal data."""
+    standard = skewness * np.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+    kurtosis = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
+    w = np.sqrt(2 * (kurtosis - 1)) - 1
+    z: Floats = np.arcsinh(standard * np.sqrt((w - 1) / 2)) / np.sqrt(np.log(w) / 2)
+    return z
+
+
+def groups_differ(panel: Panel, rng: np.random.Generator) -> bool:
+    """Whether the groups differ in spread or in skewness, over the columns as a whole, by more than permutations do."""
+    columns = np.unique(np.linspace(0, len(panel.unit) - 1, EXAMINED_COLUMNS).astype(np.intp))
+    panel = panel.take(columns)
+    evident = np.abs(statistic(panel.mean, panel.errors, panel.count)) > EVIDENT_EFFECT
+    values = np.where(evident, panel.residuals, panel.values)
+    scheme = Bootstrap(
+        Panel.of(values if panel.present is None else np.where(panel.present, values, np.nan), panel.sizes)
+    )
+    varied = scheme.overall > 0
+    if not varied.any():
+        return False
+    table = scheme.features(scheme.panel.values, powers=3)
+    blocks = [min(scheme.block, PILOT_PERMUTATIONS - done) for done in range(0, PILOT_PERMUTATIONS, scheme.block)]
+    observed = _contrasts(scheme, table, np.arange(scheme.n)[None], varied)[:, 0]
+    permuted = np.hstack([_contrasts(scheme, table, scheme.shuffles(count, rng), varied) for count in blocks])
+    z = (observed - permuted.mean(axis=1)) / (permuted.std(axis=1) + 1e-6 * np.abs(permuted).max(axis=1) + 1e-30)
+    groups = len(panel.sizes)
+    tails = 2 if groups == 2 else 2 * groups
+    return bool(z[0] > _threshold(len(columns), 1) or np.abs(z[1:]).max() > _threshold(len(columns), tails))
+
+
+def _contrasts(scheme: Scheme, table: Floats, rows: Ints, varied: Bools) -> Floats:
+    """Return, averaged over the columns, Welch's imbalance and then each group's relative log variance and skewness."""
+    sums = scheme.sums(table, rows)
+    mean, variance, count = scheme.moments(sums)
+    count = np.broadcast_to(count, mean.shape)
+    second, third = (sums[..., power * scheme.p : (power + 1) * scheme.p] for power in (1, 2))
+    cubes = (third - 3 * mean * second + 2 * count * mean * mean * mean) / np.maximum(count, 1)
+    # A floor keeps tied groups, whose variance is zero, from deciding alone.
+    variance = variance[..., varied] + SMALLEST_VARIANCE * scheme.overall[varied]
+    count, cubes = np.maximum(count[..., varied], 2), cubes[..., varied]
+    shapes = (np.log(variance), cubes / variance / np.sqrt(variance))
+    averages = [shape.mean(axis=2, dtype=float) for shape in shapes]
+    welch = imbalance(variance / count, count).mean(axis=1, dtype=float)
+    return np.vstack([welch, *(average - average.mean(axis=0) for average in averages)])

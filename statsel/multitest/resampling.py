@@ -1,0 +1,170 @@
+"""Three ways to draw the statistics of all columns at once under the null hypotheses, by matrix products."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.multitest.panel import Panel, statistic
+
+DENSE_GROUPS = 8  # with more groups, the matrix of weights is mostly zeros
+BLOCK_ENTRIES = 2**18  # a block's sums stay in cache
+FEWEST_IN_BLOCK = 48  # resamples; a matrix product with fewer runs far below full speed
+MOST_ENTRIES = 2**23  # in a block, however wide the data
+SINGLE_PRECISION = 1e-3  # float32 serves if no sum of squares can fall to this share of the column's
+FLAT = {4: 1e-5, 8: 1e-12}  # by bytes in a float: the share of a column's variance that is rounding error
+
+
+class Scheme(ABC):
+    """A way to resample a panel. Each resample fills the places of every group with weighted rows."""
+
+    name: ClassVar[str]
+
+    def __init__(self, panel: Panel) -> None:
+        self.panel = panel
+        self.n, self.p = panel.values.shape
+        self.group = np.repeat(np.arange(len(panel.sizes)), panel.sizes)
+        self.starts = np.cumsum(panel.sizes) - panel.sizes
+        self.dtype: type[np.floating[Any]] = np.float32 if _well_conditioned(panel) else np.float64
+        self.overall = panel.overall_variance.astype(self.dtype)
+
+    @abstractmethod
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """Return the statistics of `count` resamples, one in each row."""
+
+    @property
+    def block(self) -> int:
+        """The number of resamples to draw at a time."""
+        k = len(self.panel.sizes)
+        entries = max(2 * k * self.p, self.n * (k if k <= DENSE_GROUPS else 1))
+        return max(BLOCK_ENTRIES // entries, min(FEWEST_IN_BLOCK, MOST_ENTRIES // entries), 1)
+
+    def features(self, values: Floats, powers: int = 2) -> Floats:
+        """Return the powers of `values` side by side, and then the marks of presence if some are missing."""
+        first = values.astype(self.dtype)
+        marks = [] if self.panel.present is None else [self.panel.present]
+        return np.hstack([first, first * first, *([first * first * first] * (powers > 2)), *marks], dtype=self.dtype)
+
+    def sums(self, features: Floats, rows: Ints, weights: Floats | None = None, groups: int | None = None) -> Floats:
+        """Return the sums of `features` over the `rows` of each resample, by group, resample and feature.
+
+        `rows` may stop after the first `groups` groups.
+        """
+        (count, places), k = rows.shape, groups or len(self.starts)
+        if k <= DENSE_GROUPS:
+            cells = rows + self.n * (self.group[:places] * count + np.arange(count)[:, None])
+            dense = np.bincount(cells.ravel(), None if weights is None else weights.ravel(), k * count * self.n)
+            product: Floats = dense.astype(self.dtype).reshape(k * count, self.n) @ features
+            return product.reshape(k, count, -1)
+        from scipy.sparse import csr_array
+
+        entries = np.ones(rows.size, self.dtype) if weights is None else weights.ravel().astype(self.dtype)
+        bounds = np.append(self.starts + self.n * np.arange(count)[:, None], rows.size)
+        product = csr_array((entries, rows.ravel(), bounds), shape=(count * k, self.n)) @ features
+        return product.reshape(count, k, -1).swapaxes(0, 1)
+
+    def moments(self, sums: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the means, the variances and the counts that the sums of `features` give."""
+        first, second = sums[..., : self.p], sums[..., self.p : 2 * self.p]
+        complete = self.panel.present is None
+        count = self.panel.sizes[:, None, None].astype(self.dtype) if complete else sums[..., -self.p :]
+        mean = first / np.maximum(count, 1)
+        variance = second - first * mean
+        variance /= np.maximum(count - 1, 1)
+        return mean, variance, count
+
+    def errors(self, variance: Floats, count: Floats) -> Floats:
+        """Return the squared standard errors, by the rules that the observed ones follow. Overwrites `variance`."""
+        np.copyto(variance, self.overall, where=variance <= FLAT[variance.itemsize] * self.overall)
+        variance /= np.maximum(count, 1)
+        if (count < 2).any():
+            np.copyto(variance, np.inf, where=count < 2)
+        return variance
+
+    def statistics(self, mean: Floats, variance: Floats, count: Floats) -> Floats:
+        """Return the statistics, with 0 where a resample leaves too few values to test."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            found = statistic(mean, self.errors(variance, count), count)
+        np.copyto(found, 0, where=~np.isfinite(found))
+        return found
+
+    def shuffles(self, count: int, rng: np.random.Generator) -> Ints:
+        """Return random orders of the rows."""
+        return rng.permuted(np.broadcast_to(np.arange(self.n), (count, self.n)), axis=1)
+
+
+def _well_conditioned(panel: Panel) -> bool:
+    """Whether single precision keeps the variances: no few values hold all of one, and no group's is tiny."""
+    overall = panel.overall_variance
+    if ((panel.variance < SINGLE_PRECISION * overall) & (panel.count > 1)).any():
+        return False
+    squares = np.square(panel.values)
+    total = squares.sum(axis=0)
+    return bool((np.where(squares < total / 20, squares, 0).sum(axis=0) > SINGLE_PRECISION * total).all())
+
+
+class Permutation(Scheme):
+    """Deal the rows out to the groups at random. Exact if the groups have one distribution."""
+
+    name = "permutation"
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(panel)
+        self.table = self.features(panel.values)
+        self.total = self.table.sum(axis=0, dtype=float).astype(self.dtype)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return self._of(self.shuffles(count, rng))
+
+    def observed(self) -> Floats:
+        """Return the statistics of the rows as they stand, with the rounding that the permutations have."""
+        return np.asarray(self._of(np.arange(self.n)[None])[0], float)
+
+    def _of(self, rows: Ints) -> Floats:
+        sizes = self.panel.sizes
+        if len(sizes) > 2 or sizes[0] > 10 * sizes[1]:
+            return self.statistics(*self.moments(self.sums(self.table, rows)))
+        first = self.sums(self.table, rows[:, : sizes[0]], groups=1)[0]
+        sums = np.empty((2, *first.shape), self.dtype)
+        sums[0] = first
+        np.subtract(self.total, first, out=sums[1])
+        return self.statistics(*self.moments(sums))
+
+
+class Bootstrap(Scheme):
+    """Draw each group's residuals with replacement. It follows skewness and unequal variances."""
+
+    name = "bootstrap"
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(panel)
+        self.table = self.features(panel.residuals)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        places = (rng.random((count, self.n)) * self.panel.sizes[self.group]).astype(np.intp)
+        return self.statistics(*self.moments(self.sums(self.table, self.starts[self.group] + places)))
+
+
+class Rotation(Scheme):
+    """Turn each group's residuals in a random direction.
+
+    Every mean and variance then has its distribution for normal data, and the columns keep their correlations.
+    """
+
+    name = "rotation"
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(panel)
+        norm = np.sqrt(panel.variance * np.maximum(panel.count - 1, 1))
+        self.directions = (panel.residuals / np.where(norm > 0, norm, 1)[self.group]).astype(self.dtype)
+        self.marks = (np.ones((self.n, 1)) if panel.present is None else panel.present).astype(self.dtype)
+        self.count = (panel.count[:, None, :1] if panel.present is None else panel.count[:, None]).astype(self.dtype)
+        self.variance = np.where(panel.variance > 0, panel.variance, panel.overall_variance)[:, None].astype(self.dtype)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        rows, normal = np.broadcast_to(np.arange(self.n), (count, self.n)), rng.standard_normal((count, self.n))
+        along = self.sums(self.directions, rows, normal)
+        across = self.sums(self.marks, rows, normal * normal) - along * along
+        mean = along * np.sqrt(self.variance / np.maximum(self.count, 1))
+        return self.statistics(mean, across * (self.variance / np.maximum(self.count - 1, 1)), self.count)

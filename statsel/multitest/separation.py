@@ -1,0 +1,60 @@
+"""Separation rates: how large an effect must be for a procedure to find it, and for any procedure to."""
+
+import math
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.subgaussian.margins import Margin
+
+HALVINGS = 40
+
+
+def guaranteed_rates(margin: Margin, threshold: Floats, beta: float) -> Floats:
+    """Return, for each estimate, an effect that passes `threshold` but for a chance of `beta`.
+
+    Only an error towards the null can hide an effect, so the radius at `beta` is the one-sided one.
+    """
+    return threshold + margin.reach(beta, 1)[0]
+
+
+def _missed(shift: Floats, critical: Floats, df: Floats, contrasts: Floats) -> Floats:
+    """Return the chance that a statistic stays below `critical` when the effect is `shift` standard errors.
+
+    This is the normal approximation to the noncentral t, and to the root of the noncentral F.
+    """
+    from scipy.special import ndtr
+
+    square = shift * shift + contrasts - 1
+    bar = critical * np.sqrt(contrasts)
+    variance = 1 - (contrasts - 1) / (2 * np.maximum(square, 1e-300)) + bar * bar / (2 * df)
+    missed: Floats = ndtr((bar * (1 - 1 / (4 * df)) - np.sqrt(square)) / np.sqrt(variance))
+    return missed
+
+
+def estimated_rates(se: Floats, critical: Floats, df: Floats, contrasts: Floats, beta: float, *, joint: bool) -> Floats:
+    """Return, for each test, the effect that it misses with probability `beta`.
+
+    If `joint`, return the one effect, common to all, at which their chances of missing add up to `beta`.
+    """
+    # At the top, every test misses with a chance far below any beta in use.
+    high = se * (critical * np.sqrt(contrasts) + 1) * (1 + 10 / np.sqrt(df)) + 10 * se
+    high = high.max(keepdims=True) if joint else high
+    low = np.zeros_like(high)
+    for _ in range(HALVINGS):
+        middle = (low + high) / 2
+        missed = _missed(np.minimum(middle / se, 1e100), critical, df, contrasts)
+        short = (missed.sum() if joint else missed) > beta
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    return high
+
+
+def minimax_rate(p: int, n: float, alpha: float, beta: float) -> float:
+    """Return the effect, in standard deviations, below which no test tells one of p orthogonal effects from none.
+
+    Averaging the likelihood ratios of the p alternatives leaves a chi-square distance of at most (exp(nr²) - 1)/p.
+
+    >>> round(minimax_rate(20, 1000, 0.05, 0.2), 4)
+    0.0619
+    """
+    return math.sqrt(math.log1p(4 * p * max(1 - alpha - beta, 0) ** 2) / n)
