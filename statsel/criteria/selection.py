@@ -110,8 +110,9 @@ def _linear(paths: Sequence[Path], scheme: Scheme) -> list[LinearPath]:
     for path in paths:
         if not isinstance(path, LinearPath):
             raise StatselError(
-                f"method={scheme.method!r} needs fixed linear estimators, and the {path.family!r} family searches the data. "
-                f"Use fit() with no method or one of {', '.join(map(repr, RESAMPLING))}, or a family such as 'kernel' or 'regular'."
+                f"method={scheme.method!r} needs fixed linear estimators, and the {path.family!r} family searches the "
+                f"data. Use fit() with no method or one of {', '.join(map(repr, RESAMPLING))}, "
+                "or a family such as 'kernel' or 'regular'."
             )
     return list(paths)  # type: ignore[arg-type]
 

@@ -15,6 +15,7 @@ from statsel.results.storable import RAW, present, storable
 LARGEST_SCORE = 6.0  # the normal tables stop here, where 1e-9 of the mass is left
 CURVE_SCORES = np.linspace(-LARGEST_SCORE, LARGEST_SCORE, 401)
 CDF_DRAWS = 2**16  # give a standard error of at most 0.002
+MOST_TURNS = 100  # of reflection between two ends; a kernel 50 times wider than its support is a mistake
 MERGED_FROM = 2**12  # bumps, past which a marginal merges those that nearly coincide
 
 
@@ -161,16 +162,21 @@ def kernel_matrix(x: Floats, y: Floats, root: Floats, support: Floats) -> Floats
     values = bell(squares)
     for axis in bounded.nonzero()[0]:
         first, second = x[..., axis, :, None], y[..., axis, None, :]
-        values *= sum(bell(((first - image) / root[axis, axis]) ** 2) for image in images(second, support[axis]))
+        values *= sum(
+            bell(((first - image) / root[axis, axis]) ** 2) for image in images(second, support[axis], root[axis, axis])
+        )
     values /= (np.sqrt(2 * np.pi) * root.diagonal()).prod()
     return values
 
 
-def images(values: Floats, ends: Floats) -> list[Floats]:
-    """Return values and their reflections in the finite `ends`: with two ends, those of the second order too."""
-    mirrors = ends[np.isfinite(ends)]
-    shifts = [values + side * 2 * np.ptp(ends) for side in (-1, 1)] if len(mirrors) == 2 else []
-    return [values, *(2 * end - values for end in mirrors), *shifts]
+def images(values: Floats, ends: Floats, bandwidth: float) -> list[Floats]:
+    """Return values and their reflections in the finite `ends`: with two, as many as a kernel can reach from."""
+    found = [values, *(2 * end - values for end in ends[np.isfinite(ends)])]
+    length = float(ends[1] - ends[0])
+    for turn in range(1, min(int(2 * bandwidth / length + 0.5), MOST_TURNS) + 1):
+        shift = 2 * length * turn
+        found += [values - shift, values + shift, found[1] - shift, found[2] + shift]
+    return found
 
 
 @storable("bumps")
@@ -205,7 +211,7 @@ class Bumps(Joint):
             ):
                 upper = values.clip(*ends)[:, None]
                 masses *= sum(
-                    normal_cdf((upper - c) / h) - normal_cdf((ends[0] - c) / h) for c in images(centres, ends)
+                    normal_cdf((upper - c) / h) - normal_cdf((ends[0] - c) / h) for c in images(centres, ends, h)
                 )
             return masses @ self.shares
 

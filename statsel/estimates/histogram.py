@@ -24,7 +24,7 @@ class PartitionedCurve(Curve):
         return cls(steps.knots, steps.heights, edges, counts)
 
     def recounted(self, counts: Floats, weights: Floats, *, reweigh: bool) -> "PartitionedCurve":
-        """Return the curve with exact counts. With `reweigh`, a plain histogram takes its heights from `weights` too."""
+        """Return the curve with exact counts. With `reweigh`, a histogram takes its heights from `weights` too."""
         level = np.array_equal(self.heights[::2], self.heights[1::2])
         if reweigh and level:
             return self.histogram(self.edges, weights, counts)

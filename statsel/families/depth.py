@@ -19,8 +19,8 @@ DEEPEST = 23
 RECTANGLES = 2**24  # times the functions on each; the search then needs under 1 GB
 USUAL_RECTANGLES = {1: 2**16, 2: 2**20}  # that a default depth may need; 2^22 in more dimensions
 # The finest cells across a standard deviation of the densest stretch, over the order of a histogram's best number.
-# The published penalty takes its scale from the highest of them, which must not be mere noise.
-FINENESS = {"local": 2.0, "sup": 0.5}
+# One variable can afford twice as many. The published penalty takes its scale from the highest, which must not be noise.
+FINENESS = {"local": 1.0, "sup": 0.5}
 MESH_CELLS = 2**20
 SUBDIVISIONS = 4  # the times that a polynomial's finest cell is halved to take its moments
 
@@ -39,8 +39,8 @@ def per_axis(name: str, value: Any, tally: LineTally | JointTally) -> tuple[Any,
         return (value,) * dimensions
     if len(value) != dimensions:
         raise StatselError(
-            f"In {name}, the tuple {value} means one value per variable, but there {'is' if dimensions == 1 else 'are'} "
-            f"{dimensions}. Use a list for several candidates."
+            f"In {name}, the tuple {value} means one value per variable, and the data have {dimensions}. "
+            "Use a list for several candidates."
         )
     return value
 
@@ -52,7 +52,7 @@ def lay_out(tally: LineTally | JointTally, degrees: tuple[int, ...], depth: Any,
     known = [_known_depth(ruler, graded) for ruler in rulers]
     notes = []
     if depth is None:
-        rate = FINENESS[form] * tally.size ** (1 / (2 + len(rulers)))
+        rate = FINENESS[form] * (1 if graded or form == "sup" else 2) * tally.size ** (1 / (2 + len(rulers)))
         wanted = [
             max(math.log2(rate * (ruler.graded_length if graded else ruler.length) / ruler.scale / (degree + 1)), 1)
             for ruler, degree in zip(rulers, degrees, strict=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from statsel.estimates.histogram import PartitionedCurve
 from statsel.estimates.joint import Blend, Boxes
 from statsel.families.base import Family, Request, candidate_list
 from statsel.families.depth import DEEPEST, Layout, lay_out, per_axis
+from statsel.families.guide import guided_penalty
 from statsel.families.mesh import with_far_rows
 from statsel.families.partition import with_far_pieces
 from statsel.families.pieces import Pieces
@@ -25,9 +26,10 @@ from statsel.tally.line import LineTally
 
 HIGHEST_DEGREE = 6
 BATCH_RECTANGLES = 2**17  # constants are searched together while their costs stay in cache
-# A bare fit's constant is 2 plus this price of the search, shared among a cell's functions; benchmarks/partitions.py
-SEARCH_PRICE = {"local": 3.0, "sup": 0.0}
-OCTAVES = np.arange(-2, 5) / 2  # of the candidate constants, about the bare fit's
+# A bare fit's constants, from benchmarks/histograms.py. The local one grows by the number of axes that can be cut,
+# over the number of functions on a cell.
+CONSTANTS = {"local": 4.0, "sup": 2.0}
+OCTAVES = np.arange(-2, 3) / 2  # of the candidate constants, about the bare fit's
 OVERFIT_OCTAVES = np.arange(-16, 9) / 4
 
 
@@ -63,8 +65,10 @@ class Dyadic(Family):
     form: Literal["local", "sup"] = "local"
     constant: Any = None
 
+    guided: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
-        choice("form", self.form, SEARCH_PRICE)
+        choice("form", self.form, CONSTANTS)
         checks = {
             "degree": partial(_whole, "degree", HIGHEST_DEGREE),
             "depth": partial(_whole, "depth", DEEPEST),
@@ -99,7 +103,7 @@ class Search:
 
     def __init__(self, family: Dyadic, layout: Layout, request: Request) -> None:
         self.layout, self.pieces, self.form = layout, layout.pieces, family.form
-        self.default = 2 + SEARCH_PRICE[self.form] / self.pieces.functions**0.5
+        self.default = CONSTANTS[self.form] + (self.form == "local") * len(self.pieces.depths) / self.pieces.functions
         usual = self.default * 2 ** (OVERFIT_OCTAVES if request.overfit else OCTAVES)
         self.constants = usual if family.constant is None else np.array(family.constant)
 
@@ -114,8 +118,7 @@ class Search:
         for start in progress(starts, "Searching", len(starts)):
             costs = np.multiply.outer(self.constants[start : start + batch], shape)
             costs -= energy
-            partitions += _split(best_partitions(costs, energy.ndim))
-        # A cell without a width is empty and costs nothing, so no cut that makes one ever gains.
+            partitions += _split(best_partitions(costs, energy.ndim), pieces)
         return Found(moments, partitions, -_totals(energy, partitions), _totals(shape, partitions))
 
     def _shape(self, pieces: Pieces, weights: Floats, square: Floats) -> Floats:
@@ -125,11 +128,13 @@ class Search:
             return shape
         finest = tuple(slice(nodes // 2, None) for nodes in weights.shape)
         peak = (weights[finest] * pieces.inverse_volumes[finest]).max()
-        return np.full(weights.shape, peak * pieces.functions * square.sum())
+        return (pieces.inverse_volumes > 0) * float(peak * pieces.functions * square.sum())
 
 
-def _split(leaves: Leaves) -> list[Ints]:
-    return [leaves.rectangle[leaves.problem == problem] for problem in range(len(leaves.sizes()))]
+def _split(leaves: Leaves, pieces: Pieces) -> list[Ints]:
+    """Return each problem's cells, without those between coinciding edges, which are empty and cost nothing."""
+    real = pieces.inverse_volumes.take(leaves.rectangle) > 0
+    return [leaves.rectangle[real & (leaves.problem == problem)] for problem in range(len(leaves.sizes()))]
 
 
 def _totals(values: Floats, partitions: list[Ints]) -> Floats:
@@ -143,7 +148,7 @@ class DyadicPath(Path):
     family = "dyadic"
 
     def __init__(self, family: Dyadic, tally: LineTally | JointTally, request: Request) -> None:
-        self.tally, self.given = tally, family.constant is not None
+        self.tally, self.given, self.guided = tally, family.constant is not None, family.guided
         self.searches = [
             Search(family, lay_out(tally, per_axis("degree", degree, tally), depth, family.form), request)
             for degree in family.degree or [0]
@@ -173,7 +178,13 @@ class DyadicPath(Path):
     def own_penalty(self) -> Floats:
         constants = self.tuning["constant"]
         wanted = constants if self.given else np.array([self.searches[s].default for s, _ in self.owners])
-        return wanted * self.searched_variance * (1 + 1e-9 * (constants != wanted))  # of equals, the default's wins
+        own: Floats = wanted * self.searched_variance * (1 + 1e-9 * (constants != wanted))  # the default wins ties
+        if not (self.guided and isinstance(self.tally, LineTally)):
+            return own
+        (lower, upper), weights = self.searches[0].pieces.bounds[0], self.found[0].moments[0]
+        ordered = [cells[lower[cells].argsort()] for cells in self.found[0].partitions]
+        partitions = [np.append(lower[cells], upper[0]) for cells in ordered]
+        return guided_penalty(self.tally, partitions, weights[np.concatenate(ordered)], own)
 
     def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
         tested, trained = np.empty((2, len(held_out), len(self)))

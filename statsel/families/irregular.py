@@ -1,7 +1,8 @@
 """Histograms whose edges may fall anywhere on a fine grid."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from statsel.arrays import Floats, Ints
 from statsel.criteria.paths import Path, training_part
 from statsel.estimates.histogram import PartitionedCurve
 from statsel.families.base import Family, Request
+from statsel.families.guide import guided_penalty
 from statsel.families.partition import between_values, weights_between, with_far_cells
 from statsel.results.storable import storable
 from statsel.search.intervals import best_by_size, differences
@@ -17,10 +19,11 @@ from statsel.tally.cells import Cells
 from statsel.tally.line import LineTally
 
 MOST_QUANTILES = 128  # the search takes their number cubed
-GAPS = 6  # whose ends are offered as edges
+FEATURES = 6  # the most gaps, and the most jumps, that are offered as edges
+JUMP_DEVIATIONS = 4.0  # by which the log densities on the two sides of a jump differ
 GAP_NEIGHBOURS = 10  # on each side, whose spacing a gap is compared with
-# The penalty is (c₁ + c₂ ln(G/D)) times the variance, for D cells among G points; benchmarks/partitions.py
-C1, C2 = 3.0, 1.0
+# The penalty is (c₁ + c₂ ln(G/D)) times the variance, for D cells among G points; benchmarks/histograms.py
+C1, C2 = 3.0, 2.0
 
 
 @storable("irregular")
@@ -28,7 +31,7 @@ C1, C2 = 3.0, 1.0
 class Irregular(Family):
     """The best of all partitions of a fine grid into intervals, for one variable.
 
-    The grid holds quantiles, even points and the ends of wide gaps. For each number of cells, dynamic programming
+    The grid holds quantiles, even points and the ends of wide gaps and the places of jumps. For each number of cells, dynamic programming
     finds the partition of greatest likelihood exactly. The penalty grows with the logarithm of the number of grid
     points per cell, which pays for the search; resampling repeats the search, grid included, in every training set.
 
@@ -38,8 +41,10 @@ class Irregular(Family):
     Irregular()
     """
 
+    guided: ClassVar[bool] = False
+
     def path(self, tally: Tally, request: Request) -> Path:
-        return IrregularPath(self.line(tally))
+        return IrregularPath(self.line(tally), self.guided)
 
 
 class Found(NamedTuple):
@@ -72,7 +77,9 @@ def break_points(tally: LineTally, weight: Floats) -> Floats:
         inner += (cells.points[np.minimum(cells.points.searchsorted(inner) + 1, len(cells) - 1)] - inner) / 2
     low, high = tally.span
     points = np.unique(
-        np.concatenate([inner, np.linspace(low, high, count // 2 + 2), _gap_ends(cells)]).clip(low, high)
+        np.concatenate(
+            [inner, np.linspace(low, high, count // 2 + 2), _gap_ends(cells), _jumps(cells, running, tally.size)]
+        ).clip(low, high)
     )
     return between_values(points, tally)
 
@@ -86,9 +93,25 @@ def _gap_ends(cells: Cells) -> Floats:
     before, after = (stops - left[: -2 * k - 1]) / k, (right[2 * k + 1 :] - starts) / k
     ratio = (starts - stops) / np.minimum(before, after)
     wide = (ratio > 2 * np.log(len(cells))).nonzero()[0]
-    wide = wide[np.argsort(-ratio[wide], kind="stable")[:GAPS]]
+    wide = wide[np.argsort(-ratio[wide], kind="stable")[:FEATURES]]
     room = (starts - stops)[wide] / 3 * cells.exact
     return np.concatenate([stops[wide] + np.minimum(before[wide], room), starts[wide] - np.minimum(after[wide], room)])
+
+
+def _jumps(cells: Cells, running: Floats, size: float) -> Floats:
+    """Return the points at which the density just before differs most from that just after."""
+    k = int(len(cells) ** 0.5) + 1
+    if k < GAP_NEIGHBOURS:
+        return np.empty(0)
+    borders = (cells.right[:-1] + cells.left[1:]) / 2
+    masses = running[k:-1] - running[: -k - 1]
+    heights = np.log(masses / np.maximum(borders[k:] - borders[:-k], 1e-300))
+    evidence = np.abs(heights[k:] - heights[:-k]) / np.sqrt((1 / masses[k:] + 1 / masses[:-k]) / size)
+    found: list[int] = []
+    while len(found) < FEATURES and evidence[best := int(evidence.argmax())] > JUMP_DEVIATIONS:
+        found.append(best + k)
+        evidence[max(best - k, 0) : best + k] = 0
+    return borders[found]
 
 
 class IrregularPath(Path):
@@ -97,8 +120,8 @@ class IrregularPath(Path):
     tally: LineTally
     family = "irregular"
 
-    def __init__(self, tally: LineTally) -> None:
-        self.tally = tally
+    def __init__(self, tally: LineTally, guided: bool) -> None:
+        self.tally, self.guided = tally, guided
         self.found, self.below = self._search(tally.weight, int(min(8 + 2 * tally.size ** (1 / 3), 100)))
         self.tuning = {"cells": np.arange(len(self.found.partitions)) + 1}
 
@@ -116,7 +139,7 @@ class IrregularPath(Path):
         lower, upper = (np.concatenate([each[ends] for each in partitions]) for ends in (slice(-1), slice(1, None)))
         return Found(points, partitions, lower, upper), below
 
-    @property
+    @cached_property
     def empirical_risk(self) -> Floats:
         return -self.found.products(self.below, self.below)
 
@@ -127,7 +150,12 @@ class IrregularPath(Path):
     @property
     def own_penalty(self) -> Floats:
         richness = np.log((len(self.found.points) - 1) / self.tuning["cells"])
-        return (C1 + C2 * richness) * self.searched_variance  # type: ignore[no-any-return]
+        own: Floats = (C1 + C2 * richness) * self.searched_variance
+        if not self.guided:
+            return own
+        points, partitions, lower, upper = self.found
+        weights = self.below[upper] - self.below[lower]
+        return guided_penalty(self.tally, [points[each] for each in partitions], weights, own)
 
     def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
         risks = np.empty((2, len(held_out), len(self)))

@@ -7,13 +7,14 @@ from statsel.errors import StatselError
 from statsel.families.auto import Auto
 from statsel.families.base import Family
 from statsel.families.dyadic import Dyadic
+from statsel.families.histogram import histograms
 from statsel.families.irregular import Irregular
 from statsel.families.kernel import Kernel
 from statsel.families.projection import Pinsker, Projection
 from statsel.families.regular import Regular
 from statsel.options import choice
 
-NAMED: dict[str, Callable[[], Family | list[str]]] = {
+NAMED: dict[str, Callable[[], Family | list[Family]]] = {
     "auto": Auto,
     "kernel": Kernel,
     "fourier": lambda: Projection("fourier"),
@@ -24,7 +25,7 @@ NAMED: dict[str, Callable[[], Family | list[str]]] = {
     "regular": Regular,
     "irregular": Irregular,
     "dyadic": Dyadic,
-    "histogram": lambda: ["regular", "irregular", "dyadic"],
+    "histogram": histograms,
 }
 
 
@@ -37,5 +38,6 @@ def resolve(family: Any) -> tuple[Family, ...]:
     if isinstance(family, str):
         return resolve(NAMED[choice("family", family, NAMED)]())
     raise StatselError(
-        f"family={family!r} cannot be used. Pass a name, an object such as statsel.families.Kernel(), or a list of them."
+        f"family={family!r} cannot be used. Pass a name, an object such as statsel.families.Kernel(), "
+        "or a list of them."
     )

@@ -201,6 +201,7 @@ def _edges(values: Any) -> Array:
         sound = False
     if not sound or edges.dtype.kind in "US" or (edges.dtype.kind == "f" and not np.isfinite(edges).all()):
         raise StatselError(
-            f"Each partition must be two or more finite, increasing edges, as in Partitions([[0, 0.5, 1]]); got {values!r:.60}."
+            f"Each partition must be two or more finite, increasing edges, as in Partitions([[0, 0.5, 1]]); "
+            f"got {values!r:.60}."
         )
     return edges

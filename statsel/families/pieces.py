@@ -90,7 +90,7 @@ class Pieces:
         return Surface.density(tuple(knots), heights, lowered=False)
 
     def _knots(self, edges: Sequence[Floats]) -> tuple[list[Floats], Ints]:
-        """Return knots that trace the polynomials between edges, at which they repeat, and their number per interval."""
+        """Return knots that trace the polynomials and repeat at edges, and their number per interval."""
         room = (KNOTS / math.prod(len(each) - 1 for each in edges)) ** (1 / len(edges))
         counts = [2 if r == 0 else int(np.clip(room, r + 1, KNOTS_PER_PIECE * r)) for r in self.degrees]
         knots = [np.linspace(e[:-1], e[1:], count, axis=1).ravel() for e, count in zip(edges, counts, strict=True)]

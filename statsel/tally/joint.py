@@ -1,6 +1,6 @@
 """The tally of several variables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +52,12 @@ class JointTally(Tally):
     def near(self) -> Ints | slice:
         """The points that are not far."""
         return (~self.far).nonzero()[0] if self.far.any() else slice(None)
+
+    def occupied(self) -> "JointTally":
+        """Return the tally without the points that have no weight."""
+        kept = self.weight > 0
+        arrays = {name: getattr(self, name)[..., kept] for name in ("weight", "square", "count", "points", "keys")}
+        return replace(self, **arrays)
 
     def cell_of(self, axis: int, edges: Floats) -> Ints:
         """Return the cell, between `edges` of one variable, of each point that is not far."""

@@ -18,7 +18,7 @@ from statsel.tally.line import Axis
 from statsel.tally.rows import Census, screen, sum_by_cell, weight_of
 from statsel.tally.ruler import TABLE_VALUES, Ruler
 from statsel.tally.shape import FAR_GAP
-from statsel.tally.ties import stand_out
+from statsel.tally.ties import ATOM_RATIO
 
 CELLS_PER_SCALE = 16  # in the plane; the best bandwidth for a million rows is then two cells or more
 OCCUPIED_CELLS = 2**20  # past this many, the counting grid is made coarser
@@ -65,10 +65,9 @@ def _blurred(ruler: Ruler, size: float, dimensions: int) -> Ruler:
 
 def _heaps(counts: Floats) -> Ints:
     """Return the points that hold far more rows than any but a few others."""
-    if len(counts) < 10 * HEAPS or counts.max() < 10:
+    if len(counts) < 10 * HEAPS:
         return np.empty(0, np.intp)
-    usual = np.partition(counts, -HEAPS)[-HEAPS:][:1]
-    return (stand_out(counts, usual) & (counts > 0.005 * counts.sum())).nonzero()[0]
+    return (counts > max(ATOM_RATIO * np.partition(counts, -HEAPS)[-HEAPS], 0.005 * counts.sum(), 10)).nonzero()[0]
 
 
 def _widened(ruler: Ruler, least: float, greatest: float) -> Ruler:
@@ -86,7 +85,7 @@ def _widened(ruler: Ruler, least: float, greatest: float) -> Ruler:
 
 
 def _copies(rulers: Sequence[Ruler], found: Rows, rows: int, complete: bool) -> float:
-    """Return how many copies of an observation there are: 1 if rounding explains the ties, inf if all ties are copies."""
+    """Return the copies per observation: 1 if rounding explains the ties, and inf if all ties are copies."""
     counts = found.sums[0]
     if counts.max() == 1 or all(ruler.axis.resolution == 0 for ruler in rulers):
         return 1.0
@@ -156,7 +155,7 @@ def _assemble(rulers: tuple[Ruler, ...], found: Rows, census: Census, copies: fl
     total = weight.sum()
     square = np.minimum(found.sums[-1] * copies, weight**2)
     if (heaps := _heaps(counts)).size:
-        square[heaps] = found.sums[-1, heaps]
+        square[heaps] = found.sums[-1, heaps]  # rows at a point mass are independent, not copies
         notes.append(f"{counts[heaps].sum() / counts.sum():.1%} of the rows pile up at single points, drawn as peaks.")
         rulers = tuple(_blurred(ruler, len(counts), len(rulers)) for ruler in rulers)
     tally = JointTally(
@@ -165,7 +164,7 @@ def _assemble(rulers: tuple[Ruler, ...], found: Rows, census: Census, copies: fl
     )  # fmt: skip
     if tally.size < len(rulers) + 1:
         raise TooLittleData(
-            "A few rows have nearly all the weight, so there is no joint density. Check the weights, and for repeated rows."
+            "A few rows have nearly all the weight, so there is no joint density. Check weights and repeated rows."
         )
     if copies > 1.05:
         notes.append("Some rows duplicate another row. Copies add weight, but count as one observation.")

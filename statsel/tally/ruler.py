@@ -50,9 +50,8 @@ class Ruler:
         ends = np.concatenate([line.cells.left[:1], line.cells.right[-1:], line.atoms - margin, line.atoms + margin])
         span = np.clip([(near - margin).min(initial=low), (near + margin).max(initial=high)], *line.axis.support)
         extent = np.clip([min(ends.min(), span[0]), max(ends.max(), span[1])], *line.axis.support)
-        return cls(
-            line.axis, tuple(span.tolist()), tuple(extent.tolist()), line.lattice, line.grain, *line.densest, line.spread
-        )  # fmt: skip
+        ranges = tuple(span.tolist()), tuple(extent.tolist())
+        return cls(line.axis, *ranges, line.lattice, line.grain, *line.densest, line.spread)
 
     @property
     def length(self) -> float:

@@ -75,9 +75,11 @@ def _cells(ax: "Axes", cells: Boxes, axes: tuple[Axis, ...]) -> None:
     (left, right), (bottom, top) = (_placed(a, np.array([cells.lower[i], cells.upper[i]])) for i, a in enumerate(axes))
     corners = np.array([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)
     heights = cells.shares / (cells.upper - cells.lower).prod(axis=0)
+    outlined = len(heights) <= OUTLINED_CELLS
+    drawn = (heights > 0) | outlined
     tiles = PolyCollection(
-        list(corners), array=heights, cmap="Blues", norm=PowerNorm(0.6, 0, 1.15 * heights.max()), edgecolors="#8794a3",
-        linewidths=0.4 * (len(heights) <= OUTLINED_CELLS), rasterized=len(heights) > OUTLINED_CELLS,
+        list(corners[drawn]), array=heights[drawn], cmap="Blues", norm=PowerNorm(0.6, 0, 1.15 * heights.max()),
+        edgecolors="#8794a3", linewidths=0.4 * outlined, rasterized=not outlined,
     )  # fmt: skip
     ax.add_collection(tiles)
     ax.figure.colorbar(tiles, ax=ax, label="density")

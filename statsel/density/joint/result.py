@@ -124,6 +124,6 @@ class JointResult(SelectionResult, JointDistribution):
         return [document.figure(self)]
 
     def method_details(self) -> tuple[str, list[str]]:
-        if self.selection.scores[self.selection.owner].family != "mixture":
+        if self.selection.scores[self.selection.owner].family not in ("mixture", "adaptive"):
             return super().method_details()
-        return "The mixture was fitted by EM, and its size and coordinates were chosen by penalised likelihood.", []
+        return "Mixtures were fitted by EM, and their size and coordinates were chosen by penalised likelihood.", []

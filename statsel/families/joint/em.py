@@ -16,6 +16,7 @@ BLOCK = 2**14  # points at once
 MOST_COMPONENTS = 24
 STEPS, SPLIT_STEPS = 25, 5
 SETTLED = 0.05  # a gain in log-likelihood per step that is not worth another
+WIDENING = 8.0  # over the squared number of observations: the share by which a component's variances are raised
 PATIENCE = 2  # rounds of splitting that gain less than they cost
 
 
@@ -59,7 +60,7 @@ def _maximise(sums: Floats, d: int) -> Gaussians:
     variances = np.einsum("kii->ki", covariances)
     least = 1e-12 * variances + 1e-14
     covariances -= means[:, :, None] * means[:, None]
-    variances += np.abs(variances) * (0.5 / sizes[:, None]) + least
+    variances += np.abs(variances) * (WIDENING / np.maximum(sizes[:, None], 1) ** 2) + least
     return Gaussians(sizes / sizes.sum(), means, covariances)
 
 
@@ -102,8 +103,7 @@ def improve(mixture: Gaussians, cloud: Cloud, steps: int) -> tuple[Gaussians, fl
 
 
 def _ways_to_split(cloud: Cloud, weights: Floats, mean: Floats, covariance: Floats) -> Floats:
-    """Return which points go to one half of a component: across its longest, most skewed and flattest directions,
-    or at its middle."""
+    """Return four ways to halve a component: across its longest, most skewed or flattest direction, or by radius."""
     variances, axes = np.linalg.eigh(covariance)
     white = (axes / np.sqrt(np.abs(variances))).T @ (cloud.points - mean[:, None])
     squares = np.einsum("dk,dk->k", white, white)

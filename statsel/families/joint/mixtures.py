@@ -15,8 +15,8 @@ from statsel.criteria.paths import Path, training_part
 from statsel.estimates.curve import Curve
 from statsel.estimates.gaussians import Copula, Gaussians, normal_cdf
 from statsel.estimates.joint import Blend, in_blocks
-from statsel.families.auto import Auto
 from statsel.families.base import Request
+from statsel.families.guide import smooth
 from statsel.families.joint.base import supports
 from statsel.families.joint.em import Cloud, grow, improve, parameters
 from statsel.families.mesh import with_far_rows
@@ -40,12 +40,11 @@ class Margin(NamedTuple):
     @classmethod
     def of(cls, line: LineTally) -> "Margin":
         """Fit one variable, leaving a little mass everywhere near the data so that every score is finite."""
-        path = Auto().path(line, Request())
-        index = int((path.empirical_risk + path.own_penalty).argmin())
+        fitted, optimism = smooth(line)
         ends = np.array([min(line.span[0], line.cells.left[0]), max(line.span[1], line.cells.right[-1])])
         floor = 0.5 / (line.size + 1)
-        curve = Curve.mixture([path.estimate(index), Curve.steps(ends, 1 / np.diff(ends))], [1 - floor, floor])
-        heights, optimism = curve.pdf(line.cells.points), max(float(path.own_penalty[index]), 0.0)
+        curve = Curve.mixture([fitted, Curve.steps(ends, 1 / np.diff(ends))], [1 - floor, floor])
+        heights, optimism = curve.pdf(line.cells.points), max(optimism, 0.0)
         width = np.exp(-line.weight @ np.log(heights))
         return cls(curve, optimism / float(line.weight @ heights), max(line.size * optimism * width / 2 - 2, 0.0))
 

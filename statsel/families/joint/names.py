@@ -10,6 +10,7 @@ from statsel.families.auto import Auto
 from statsel.families.base import Family, Request
 from statsel.families.dyadic import Dyadic
 from statsel.families.irregular import Irregular
+from statsel.families.joint.auto import BlendPath
 from statsel.families.joint.mixtures import MixturePath
 from statsel.families.joint.pairs import PairPath
 from statsel.families.joint.plane import PlanePath
@@ -30,23 +31,22 @@ class _Joint(Family):
 
 
 def joint_families(families: Sequence[Family], dimensions: int) -> list[Family]:
-    """Return the joint versions of families. Beside dyadic partitions, which extend them, irregular ones are dropped."""
+    """Return the joint versions of families. Irregular partitions have none, and give way to dyadic ones."""
     dyadic = any(isinstance(family, Dyadic) for family in families)
-    kept = [family for family in families if not (dyadic and isinstance(family, Irregular))]
-    return [version for family in kept for version in _versions(family, dimensions)]
+    return [_version(family, dimensions) for family in families if not (dyadic and isinstance(family, Irregular))]
 
 
-def _versions(family: Family, dimensions: int) -> list[Family]:
+def _version(family: Family, dimensions: int) -> Family:
     if isinstance(family, Dyadic):
-        return [family]
+        return family
     if isinstance(family, Regular):
-        return [_Joint(partial(GridPath, family))]
+        return _Joint(partial(GridPath, family))
     if isinstance(family, Kernel):
         if dimensions > 2 and family.kernel != "gaussian":
             raise StatselError("In three or more dimensions the kernel must be Gaussian. Leave out kernel=.")
-        return [_Joint(partial(PlanePath if dimensions == 2 else PairPath, family))]
+        return _Joint(partial(PlanePath if dimensions == 2 else PairPath, family))
     if isinstance(family, Auto):
-        return [_Joint(MixturePath), *[_Joint(partial(PlanePath, Kernel(), sharpened=True))] * (dimensions == 2)]
+        return _Joint(BlendPath if dimensions == 2 else MixturePath)
     raise StatselError(
         f"The {type(family).__name__} family is for the density of one variable. "
         "Use 'auto', 'kernel', 'regular', 'dyadic' or 'histogram' here."

@@ -52,6 +52,8 @@ class PairPath(JointPath):
         size = min(count // blocks, BLOCK)
         self.blocks = np.random.default_rng(0).permutation(self.near)[: blocks * size].reshape(blocks, size)
         self.pairs_per_pair = count * (count - 1) / (blocks * size * (size - 1))
+        sampled = count > 2 * BLOCKS * BLOCK and not self.given
+        self.trusted = sampled * tally.rulers[0].scale * (BLOCKS * BLOCK) ** (-1 / (4 + tally.dimensions))
 
     def _correlation_root(self) -> list[Floats]:
         tally = self.tally
@@ -71,15 +73,38 @@ class PairPath(JointPath):
         points = self.tally.points[:, near].T[:, :, None]
         return np.broadcast_to(kernel_matrix(points, points, root, self.support).ravel(), len(self.near))
 
+    def _apart(self, first: Floats, second: Floats, root: Floats) -> Floats:
+        """Return Σ firstᵢ·secondⱼ·K(xᵢ, xⱼ) over i ≠ j, for each row of weights."""
+        sums = np.zeros(len(first))
+        for block in self.blocks:
+            kernels = kernel_matrix(self.tally.points[:, block], self.tally.points[:, block], root, self.support)
+            np.fill_diagonal(kernels, 0)
+            sums += np.einsum("si,si->s", first[:, block] @ kernels, second[:, block])
+        return sums * self.pairs_per_pair
+
+    def _stand_ins(self, root: Floats) -> list[tuple[float, Floats]]:
+        """Return kernels and the factors with which their sums give this one's.
+
+        A narrow kernel covers too few of the sampled pairs. Its sum is smooth in the squared bandwidth, and is
+        extrapolated by the parabola through three wider ones.
+        """
+        t = (root[0, 0] / self.trusted) ** 2 if self.trusted else 1.0
+        if t >= 1:
+            return [(1.0, root)]
+        factors = (t - 2) * (t - 3) / 2, (t - 1) * (3 - t), (t - 1) * (t - 2) / 2
+        return [(factor, root * np.sqrt(node / t)) for node, factor in enumerate(factors, start=1)]
+
     def _sums(self, first: Floats, second: Floats, roots: list[Floats]) -> Floats:
-        """Return Σ firstᵢ·secondⱼ·K(xᵢ, xⱼ) for each row of weights and each kernel, (S, H)."""
+        """Return the sums over all pairs for each row of weights and each kernel, (S, H)."""
         own, sums = first[:, self.near] * second[:, self.near], np.zeros((len(first), len(roots)))
+        known: dict[bytes, Floats] = {}
         for position, root in enumerate(progress(roots, "Summing pairs", len(roots))):
-            for block in self.blocks:
-                kernels = kernel_matrix(self.tally.points[:, block], self.tally.points[:, block], root, self.support)
-                np.fill_diagonal(kernels, 0)
-                sums[:, position] += np.einsum("si,si->s", first[:, block] @ kernels, second[:, block])
-            sums[:, position] = sums[:, position] * self.pairs_per_pair + own @ self._own(root)
+            sums[:, position] = own @ self._own(root)
+            for factor, each in self._stand_ins(root):
+                key = np.round(each / self.roots[0].diagonal()[:, None], 9).tobytes()
+                if key not in known:
+                    known[key] = self._apart(first, second, each)
+                sums[:, position] += factor * known[key]
         return sums
 
     @cached_property
@@ -118,7 +143,8 @@ class PairPath(JointPath):
         if self.given:
             return 0
         finer = index % self.sizes == 0 and (self.roots[0].diagonal() > 1.01 * self.floor).any()
-        return int(finer) - int(index % self.sizes == self.sizes - 1)
+        lengths = [ruler.length for ruler in self.tally.rulers]
+        return int(finer) - int(index % self.sizes == self.sizes - 1 and (self.roots[index].diagonal() < lengths).all())
 
     def remarks(self, index: int, criterion: Floats) -> list[str]:
         sampled = f"Bandwidths were scored on pairs among {self.blocks.size:,} random rows; the estimate uses all."

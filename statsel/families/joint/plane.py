@@ -96,7 +96,9 @@ class PlanePath(JointPath):
             self.bandwidths = np.stack(np.meshgrid(*ranges, indexing="ij"), axis=-1).reshape(-1, 2)
         self.ends = np.array([low, self.bandwidths.max(axis=0)])
         steps = low / self.shape.equivalent / ((8 if self.given else 0.8) * (1 if self.shape.transform else 2))
-        if self.given:
+        if tally.binned and not self.given:
+            steps = np.maximum(steps, [ruler.graded_length / ruler.cells for ruler in tally.rulers])
+        elif self.given:
             steps = np.clip(np.ptp(tally.points[:, tally.near], axis=1) / NODES, steps, 8 * steps)
         self.waves = Waves(
             tally, self.shape.reach * high * (1 if self.given else 0.7), steps, FINE_NODES if self.given else NODES

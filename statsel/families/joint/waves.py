@@ -7,7 +7,9 @@ import numpy as np
 
 from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.families.spectrum import fast_length
-from statsel.tally.joint import JointTally
+from statsel.tally.cells import Cells
+from statsel.tally.joint import JointTally, grid_shape
+from statsel.tally.ruler import Ruler
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,9 @@ class Side:
     window: tuple[float, float]
 
     @classmethod
-    def under(cls, values: Floats, weights: Floats, support: tuple[float, float], reach: float, step: float, most: int) -> "Side":  # fmt: skip
+    def under(
+        cls, values: Floats, weights: Floats, support: tuple[float, float], reach: float, step: float, most: int
+    ) -> "Side":
         """Lay out at most `most` steps for kernels that vanish past `reach`: over the heaviest stretch, if not all."""
         step = max(step, 4 * reach / most)
         first, last, room = float(values.min()), float(values.max()), most * step - 2 * reach
@@ -57,6 +61,13 @@ class Side:
         return circle.swapaxes(0, axis)
 
 
+def _clear_of_lattice(ruler: Ruler, step: float, most: int) -> float:
+    """Return a step that does not beat against the spacing of rounded values: well below it, if it is near."""
+    if ruler.cells or step > 2.5 * ruler.grain:
+        return step
+    return min(step, max(ruler.grain / 4, ruler.length / (0.75 * most)))
+
+
 class Waves:
     """The Fourier coefficients of a tally's points that lie within both sides' windows."""
 
@@ -64,7 +75,7 @@ class Waves:
         self.tally = tally
         near, weights = tally.points[:, tally.near], tally.weight[tally.near]
         self.sides = [
-            Side.under(values, weights, ruler.axis.support, float(r), float(step), most)
+            Side.under(values, weights, ruler.axis.support, float(r), _clear_of_lattice(ruler, float(step), most), most)
             for values, ruler, r, step in zip(near, tally.rulers, reach, steps, strict=True)
         ]
         low, high = np.array([side.window for side in self.sides]).T[:, :, None]
@@ -86,8 +97,21 @@ class Waves:
 
     def binned(self, weights: Floats) -> Floats:
         """Return weights on the tally's points, shared among the nodes."""
+        if self.tally.binned:
+            return self._spread(weights)
         (nodes, shares), (rows, columns) = self._shares, (side.intervals + 1 for side in self.sides)
         return np.bincount(nodes, (shares * weights[self.covered]).ravel(), rows * columns).reshape(rows, columns)  # type: ignore[return-value]
+
+    def _spread(self, weights: Floats) -> Floats:
+        """Spread each counting cell evenly. Sharing its middle between nodes would draw a moiré pattern."""
+        dense = np.zeros(grid_shape(self.tally.rulers))
+        dense.ravel()[self.tally.keys] = weights * self.covered
+        dense = dense[1:-1, 1:-1]
+        for ruler, side in zip(self.tally.rulers[::-1], self.sides[::-1], strict=True):
+            borders = side.start + side.step * (np.arange(side.intervals + 2) - 0.5)
+            borders[[0, -1]] = ruler.span[0], np.nextafter(ruler.span[1], np.inf)
+            dense = np.diff(Cells.between(ruler.grid[:-1], ruler.grid[1:]).below(dense, borders)).T
+        return dense
 
     def coefficients(self, weights: Floats) -> Array:
         """Return the transform of weights on the tally's points."""
