@@ -42,13 +42,13 @@
       margin + if wraps { calc.min(natural, 160pt) } else { natural }
     })
     set text(9.5pt * calc.min(1, area.width / widths.sum()))
-    block(width: calc.min(area.width, 3 * widths.sum()), make(widths.map(width => width / 1pt * 1fr)))
+    block(width: calc.min(area.width, 5 * widths.sum()), make(widths.map(width => width / 1pt * 1fr)))
   }
 })
 #let tabulated(title, body, note, short) = {
   show figure: set block(breakable: not short)
   figure(kind: table, caption: title, {
-    block(below: 0pt, body)
+    block(below: 0pt, sticky: note != "", body)
     if note != "" { block(above: 0.6em, width: 100%, align(left, text(8.5pt, fill: grey, note))) }
   })
 }
@@ -73,7 +73,7 @@
 
 <% block contents %>
 <% if several %>
-#outline(depth: 1)
+#block(breakable: <% if chapters|length > 20 %>true<% else %>false<% endif %>, above: 2em, outline(depth: 1))
 <% endif %>
 <% endblock %>
 
@@ -117,7 +117,7 @@
 <% else %>
 ), (false, false), << flags(grid.wrapped) >>),
 <% endif %>
-<< grid.footnote >>, <% if rows|length <= 15 and grid.longest <= 80 %>true<% else %>false<% endif %>)
+<< grid.footnote >>, <% if rows|length <= 12 and grid.longest <= 80 %>true<% else %>false<% endif %>)
 <% endif %>
 
 <% endfor %>

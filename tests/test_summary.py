@@ -50,6 +50,11 @@ def test_text_keeps_to_the_page_and_prints_no_control_character(name, words):
     assert not any(ord(char) < 32 or 127 <= ord(char) < 160 for char in "".join(lines))
 
 
+def test_facts_share_the_line_unevenly_and_a_long_one_goes_below():
+    lines = str(Summary("", [Facts("", [("a", "x" * 45), ("long", "y " * 50), ("b", 2)])])).splitlines()
+    assert lines[1] == f"a: {'x' * 45}    b:{2:>24}" and lines[2].startswith("long: y y")
+
+
 def test_a_table_grows_wide_only_for_its_numbers():
     lines = str(Summary("", [Table("", ["", *"abcdefghij"], [[2020, *[-1.234e-9] * 10], ["漢字", *range(10)]])]))
     assert {width(line) for line in lines.splitlines()} == {124}

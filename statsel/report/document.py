@@ -42,7 +42,7 @@ class Figure:
     draw: Callable[["Canvas"], object]
     caption: str
     alt: str
-    size: tuple[float, float] = (6.4, 3.4)
+    size: tuple[float, float] = (6.4, 3.1)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from statsel.report.grid import Grid
 from statsel.report.text import width, wrap
 
 PAGE = 78  # as in statsmodels
-GAP = 2
+GAP = 2  # between the columns of a table
+DIVIDE = 4  # between two columns of facts
 NARROWEST_TEXT = 24  # a column of text is not squeezed below this; the table grows wider instead
 
 
@@ -30,19 +31,30 @@ def centred(text: str) -> list[str]:
 
 
 def _facts_lines(pairs: Sequence[Sequence[str]]) -> list[str]:
-    """Set short facts in two columns, and give each long one lines of its own below them."""
-    half = (PAGE - 4) // 2
-    fits = [width(name) + width(value) + 2 <= half for name, value in pairs]
-    short = [_spread(name, value, half) for (name, value), ok in zip(pairs, fits, strict=True) if ok]
-    middle = (len(short) + 1) // 2
-    lines = [f"{left}    {right}".rstrip() for left, right in zip_longest(short[:middle], short[middle:], fillvalue="")]
-    for name, value in (pair for pair, ok in zip(pairs, fits, strict=True) if not ok):
+    """Set facts in two columns, and give each one that is too long for that lines of its own below them."""
+    short, long = list(pairs), []
+    while True:
+        halves = short[: (len(short) + 1) // 2], short[(len(short) + 1) // 2 :]
+        left, right = (max(map(_fact_width, half), default=0) for half in halves)
+        if left + DIVIDE + right <= PAGE:
+            break
+        long.append(max(short, key=_fact_width))
+        short.remove(long[-1])
+    left = min(max(left, (PAGE - DIVIDE) // 2), PAGE - DIVIDE - right)
+    columns = [_spread(pair, left) for pair in halves[0]], [_spread(pair, PAGE - DIVIDE - left) for pair in halves[1]]
+    lines = [(first + " " * DIVIDE + second).rstrip() for first, second in zip_longest(*columns, fillvalue="")]
+    for name, value in (pair for pair in pairs if pair in long):
         first, *rest = wrap(f"{name}: {value}", PAGE - GAP)
         lines += [first, *(" " * GAP + line for line in rest)]
     return lines
 
 
-def _spread(name: str, value: str, columns: int) -> str:
+def _fact_width(pair: Sequence[str]) -> int:
+    return width(": ".join(pair))
+
+
+def _spread(pair: Sequence[str], columns: int) -> str:
+    name, value = pair
     return f"{name}:{_pad(value, columns - width(name) - 1, right=True)}"
 
 

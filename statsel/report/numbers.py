@@ -57,15 +57,17 @@ def format_column(values: Sequence[Any], rows: Sequence[Sequence[Any]] | None = 
     ['0.5000', '3.000e-12', '1,234']
     """
     numbers = {float(value) for value in values if _has_digits(value)}
+    in_row = [digits_beside(value, row) for value, row in zip(values, rows or [()] * len(values), strict=True)]
     if len(numbers) <= FEW:
         digits = {number: digits_beside(number, numbers, 1) for number in numbers}
-    else:
+        digits |= {float(v): n for v, n in zip(values, in_row, strict=True) if _has_digits(v) and n > digits[float(v)]}
+    else:  # the spread sets the digits, and one row's near miss does not lengthen all the others
         top = max(numbers, key=abs)
         digits = dict.fromkeys(numbers, digits_beside(top, [max(numbers, key=lambda number: abs(number - top))], 3))
     digits = _aligned(digits)
     return [
-        format_value(value, max(digits[float(value)], digits_beside(value, row)) if _has_digits(value) else DIGITS)
-        for value, row in zip(values, rows or [()] * len(values), strict=True)
+        format_value(value, max(digits[float(value)], least) if _has_digits(value) else DIGITS)
+        for value, least in zip(values, in_row, strict=True)
     ]
 
 
