@@ -83,6 +83,7 @@ def moments(*texts):
         ("x;y\n1.234;0,5\n987;2", {}, [1234, 987]),
         ('x,y\n"1,234",0.5\n987,2', {}, [1234, 987]),
         ("x;y\n3,600;79\n1,800;54", {}, [3.6, 1.8]),
+        ("x\n($1,200.50)\n3-\n３．５", {}, [-1200.5, -3, 3.5]),
         ("x\n12%\n7,5 %", {}, [12, 7.5]),
         ("x\n9007199254740993\n9007199254740995", {}, [2**53 + 1, 2**53 + 3]),
         ("x\n1\n-999\nlost", {"na": ("-999", "Lost")}, [1]),
@@ -120,6 +121,7 @@ def test_spellings(read, content, declared, expected):
         ("x\n$1\n€2", "line 3.*one unit"),
         ("x\n5%\n0.05", "line 3.*one unit"),
         ("y,x\na,1\nb,2\nGrand total,3", "line 4.*totals"),
+        ("y,x\na,1\nSubtotal,1\nb,2\nSubtotal,2", "line 3.*totals"),
         ("y,x\n1,1\n2,5\n3,2\n4,2\nRows,4", "line 6.*footer"),
         ("x\n1.5\n2\n2\n3\n8.5", "line 6.*sums"),
         ("x,y\n1,2\n3,6,79", "line 3.*more cells"),
@@ -152,7 +154,7 @@ def test_labels_stay_as_they_are_written(read):
 
 def test_a_dot_reads_every_named_column_that_is_not_removed(read):
     text = "Assay\n;id;a;b\n0;p;1,5;2\n1;q;2,5;4\n"
-    assert read(text, ". - id ~ 1").to_dict("list") == {"a": [1.5, 2.5], "b": [2, 4]}
+    assert read(text, ". - id ~ 1").drop(columns="id").to_dict("list") == {"a": [1.5, 2.5], "b": [2, 4]}
     with pytest.raises(StatselError, match="line 3, 'id'"):
         read(text, ". ~ 1")
 

@@ -113,6 +113,18 @@ def test_groups_share_their_passes(frame, monkeypatch):
     assert_same(ss.DensitySelection.from_formula("~ y | g", lazy, family="kernel").fit(), result)
 
 
+def test_histograms_by_group_share_their_recount(frame):
+    reads, table = [], frame[["y"]].assign(g=np.arange(len(frame)) % 2)
+    lazy = dd.from_pandas(table, npartitions=1).map_partitions(lambda part: reads.append(1) or part, meta=table[:0])
+    model = ss.DensitySelection.from_formula("~ y | g", lazy, family="regular")
+    reads.clear()
+    there = model.fit()
+    assert len(reads) <= 1
+    for level, here in ss.DensitySelection.from_formula("~ y | g", table, family="regular").fit().items():
+        pd.testing.assert_frame_equal(there[level].cells, here.cells)
+    assert pickle.loads(pickle.dumps(there))[1].data_hash == here.data_hash
+
+
 def test_results_summarise_save_and_pickle(frame, tmp_path):
     there, here = fit("~ x", dd.from_pandas(frame, npartitions=2).map_partitions(lambda part: part)), fit("~ x", frame)
     there.save(tmp_path / "r.statsel")

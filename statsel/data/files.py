@@ -36,7 +36,6 @@ def read_file(
 ) -> tuple[pd.DataFrame | Parts, list[str]]:
     """Return the requested columns, and notes on what was decided. With `stream`, large Parquet stays on disk."""
     suffix, notes = path.suffix.lower(), list[str]()
-    request.named  # noqa: B018 (a bad formula is refused before the file is read)
     if suffix in _OTHER_FORMATS:
         raise StatselError(f"{suffix} files cannot be read. Save the data as CSV, xlsx or Parquet.")
     with _unreadable_refused(path):
@@ -66,13 +65,18 @@ def _frame_of(sheet: Sheet, request: Request, declared: Format, notes: list[str]
     aliases = request.aliases(sheet.header)
     roles, cells = request.roles(aliases), sheet.tidied(notes)
     if not declared.keep_totals:
-        cells.refuse_labelled_totals()
+        cells.refuse_labelled_totals({position for position, name in enumerate(aliases) if name in roles})
     reader, texts = _Reader(cells, declared, notes), dict(zip(aliases, cells.columns, strict=False))
     columns = {name: reader.column(name, texts[name], role) for name, role in roles.items()}
     if not declared.keep_totals:
         measured = [name for name, role in roles.items() if role == "quantity"]
         cells.refuse_sums([columns[name] for name in measured or roles])
-    return pd.DataFrame(columns, copy=False)
+    return _table(columns, request)
+
+
+def _table(columns: dict[str, pd.Series], request: Request) -> pd.DataFrame:
+    """Return the columns as a frame. Those that the formula only removes were not read, and stand empty."""
+    return pd.DataFrame(columns | {name: np.nan for name in request.named if name not in columns}, copy=False)
 
 
 def _read_parquet(path: Path, request: Request, declared: Format, notes: list[str], stream: bool) -> Any:
@@ -90,9 +94,7 @@ def _read_parquet(path: Path, request: Request, declared: Format, notes: list[st
     limits.enforce(values, LOADED_VALUES, "values to load", remedy)
     table = dataset.to_table(columns=[stored[name] for name in roles])
     reader = _Reader(Sheet([], [], lambda: np.arange(1, len(table) + 1), unit="row"), declared, notes)
-    return pd.DataFrame(
-        {name: reader.stored(name, table[stored[name]], role) for name, role in roles.items()}, copy=False
-    )
+    return _table({name: reader.stored(name, table[stored[name]], role) for name, role in roles.items()}, request)
 
 
 @dataclass(eq=False)
@@ -146,9 +148,11 @@ class _Reader:
             return cells.cast(pa.float64())
         if date_format and times.follows(sample, date_format):
             return times.read_formatted(cells, date_format)
+        if (numbers := spellings.plain_numbers(cells, sample, self.declared.decimal)) is not None:
+            return numbers
         if _mostly(spellings.are_numbers(sample)):
             hints = Hints(self.declared.decimal, lambda: self._marks, self.sheet.separator)
-            return spellings.read_numbers(cells, sample, hints, remarks)
+            return spellings.read_numbers(cells, hints, remarks)
         if _mostly(matches(sample, times.DURATION)):
             return times.read_durations(cells)
         if _mostly(matches(sample, times.TIME_LIKE)):

@@ -106,6 +106,8 @@ def _from_arrow(values: Any) -> pd.Series:
 
     if pyarrow.types.is_integer(values.type) and values.null_count:  # floats would lose large integers
         return pd.Series(pd.arrays.IntegerArray(np.asarray(values.fill_null(0)), np.asarray(values.is_null())))
+    if pyarrow.types.is_integer(values.type) or pyarrow.types.is_floating(values.type):
+        return _from_numpy(np.asarray(values))
     return values.to_pandas(date_as_object=False).rename(None)
 
 

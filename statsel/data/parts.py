@@ -12,13 +12,15 @@ import numpy as np
 
 from statsel.data.columns import default_names, series_name
 from statsel.data.frames import Frame, InParts, library_of
+from statsel.data.sample import CHUNK_ROWS
 from statsel.errors import StatselError
 from statsel.progress import QUIET_SECONDS, progress, watched
 
 T = TypeVar("T")
 
 BLOCK_ROWS = 2**20  # a formula is applied to this many rows at once, which bounds its temporaries
-FAN_IN = 8  # the counts that one task merges
+READ_BYTES = 2**20  # Parquet is read through a buffer of this size
+FAN_IN = 4  # the counts that one task merges
 
 
 class Parts(InParts, ABC):
@@ -95,18 +97,37 @@ class DatasetParts(Parts):
 
         schema = pyarrow.schema([self.dataset.schema.field(name) for name in columns])
         waiting, rows = [], 0
-        for batch in self._batches(columns):
+        for batch in (batch for file in self._files() for batch in _batches(file, schema)):
             waiting.append(batch)
             if (rows := rows + len(batch)) >= BLOCK_ROWS:
                 yield pyarrow.Table.from_batches(waiting, schema)
                 waiting, rows = [], 0
         yield pyarrow.Table.from_batches(waiting, schema)
 
-    def _batches(self, columns: list[str]) -> Iterator[Any]:
-        """Yield batches one row group at a time, since a scan of more reads ahead without bound."""
-        for file in self.dataset.get_fragments():
-            for piece in file.split_by_row_group() if hasattr(file, "split_by_row_group") else [file]:
-                yield from piece.to_batches(schema=self.dataset.schema, columns=columns, batch_size=BLOCK_ROWS)
+    def _files(self) -> list[Any]:
+        try:
+            return list(self.dataset.get_fragments())
+        except ValueError:
+            raise StatselError("A filtered dataset cannot be read in parts. Pass the whole, with subset=.") from None
+
+
+def _batches(file: Any, schema: Any) -> Iterator[Any]:
+    """Yield one file's rows. Parquet is read by its own reader, since a dataset's scanner reads ahead without bound."""
+    import pyarrow.dataset
+    import pyarrow.parquet
+
+    if not isinstance(file, pyarrow.dataset.ParquetFileFragment):
+        yield from file.to_batches(schema=schema)
+        return
+    keys = pyarrow.dataset.get_partition_keys(file.partition_expression)  # columns that the file's path holds
+    with file.open() as source:
+        reader = pyarrow.parquet.ParquetFile(source, buffer_size=READ_BYTES, pre_buffer=False)
+        stored = [name for name in schema.names if name in reader.schema_arrow.names]
+        for batch in reader.iter_batches(CHUNK_ROWS, columns=stored):
+            columns = (
+                batch[name] if name in stored else pyarrow.repeat(keys.get(name), len(batch)) for name in schema.names
+            )
+            yield pyarrow.record_batch(list(map(pyarrow.Array.cast, columns, schema.types)), schema=schema)
 
 
 class _Dask(Parts):

@@ -47,6 +47,9 @@ class Request:
     options: Mapping[str, Role] = field(default_factory=dict)
     compares: bool = False
 
+    def __post_init__(self) -> None:
+        Formula.parse(self.formula)  # a bad formula is refused before a large file is read
+
     @cached_property
     def named(self) -> list[str]:
         """The columns that the file must have."""

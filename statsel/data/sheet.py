@@ -1,7 +1,7 @@
 """A file's cells as text, and the rows among them that are not data."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -126,26 +126,27 @@ class Sheet:
         column = self.columns[position]
         return bool(pc.sum(pc.equal(column, column[row])).as_py() == 1)
 
-    def refuse_labelled_totals(self) -> None:
-        """Refuse a first or last row that calls itself a total, or has a word where the first column has numbers."""
-        above = self.columns[0][: max(min(len(self) - END_ROWS, 100), len(self) // 2 if len(self) < 100 else 0)]
+    def refuse_labelled_totals(self, read: Container[int]) -> None:
+        """Refuse a first or last row that calls itself a total, or has a word where the first column has numbers.
+
+        In a column that is `read`, a word such as "Total" that other rows have too is a label like any other.
+        """
+        above = self.columns[0][: min(len(self) // 2, 100)]
         numbered = len(above) > 1 and all(map(is_number, above.to_pylist()))
         for row in (0, *reversed(self.last_rows())):
             for position, cell in enumerate(self.row(row)):
-                if _TOTAL.fullmatch(cell) and self._lone(position, row):
+                unread = position not in read and "total" in cell.casefold()
+                if _TOTAL.fullmatch(cell) and (unread or self._lone(position, row)):
                     self.refuse(row, f"{cell!r:.60} looks like a row of totals. {_KEEP}")
         last = self.row(len(self) - 1)[0]
-        if numbered and not re.search(r"^\W*\d", last) and last.casefold() not in MISSING:
+        if numbered and re.match(r"\W*[^\W\d]{3}|\D*$", last) and last.casefold() not in MISSING:
             self.refuse(len(self) - 1, f"the text {last!r:.60} stands under numbers, as in a footer. {_KEEP}")
 
     def refuse_sums(self, quantities: Sequence[Any]) -> None:
         """Refuse a last row that holds the sum of the rows above in every column of numbers."""
         numbers = (each.to_numpy(float, na_value=np.nan) for each in quantities if each.dtype.kind in "fi")
-        found = False
-        for values in numbers:
-            if not (found := _ends_in_sum(values)):
-                break
-        if found:
+        summed = (_ends_in_sum(values) for values in numbers if not np.isnan(values[-1]))
+        if next(summed, False) and all(summed):
             self.refuse(len(self) - 1, f"the numbers are the sums of those above, as in a row of totals. {_KEEP}")
 
 

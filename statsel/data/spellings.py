@@ -1,6 +1,8 @@
 """Numbers as people write them, read from Arrow columns of text in which a missing value is null."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,6 +16,8 @@ MISSING = (
     "#null!", "(null)", "(blank)", ".", "..", "...", "-", "--", "---", "–", "—", "?",
 )  # fmt: skip
 
+_INTEGERS = ("int64", "uint64")
+_CLEAR_DECIMAL = re.compile(r"(?m)^-?(\d+[.,](\d\d?|\d{4,})|0[.,]\d+)$")  # which cannot be a thousand
 _SYMBOL = r"[$€£¥₹%]"
 _GAP = r"[ '’\x{a0}\x{202f}\x{2009}]"
 
@@ -64,9 +68,14 @@ def _count(mask: Any) -> int:
 
 
 def _bare(cells: Any) -> Any:
-    """Return cells without a sign of currency or per cent, and with a plain minus."""
+    """Return cells without a sign of currency or per cent, with plain digits and a plain minus in front."""
+    if pc.any(matches(cells, "[０-９]")).as_py():
+        cells = pc.if_else(matches(cells, r"\p{No}"), cells, pc.utf8_normalize(cells, "NFKC"))  # 2² is not 22
+    if not pc.any(matches(cells, rf"^[−–(]|-$|{_SYMBOL}")).as_py():
+        return cells
     cells = pc.replace_substring_regex(cells, "^[−–]", "-")
-    return pc.replace_substring_regex(cells, rf"^([-+]?){_SYMBOL}{_GAP}?|{_GAP}?{_SYMBOL}$", r"\1")
+    cells = pc.replace_substring_regex(cells, rf"^([-+(]?){_SYMBOL}{_GAP}?|{_GAP}?{_SYMBOL}(\)?)$", r"\1\2")
+    return pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # as accounts write a loss
 
 
 def _fits(cells: Any) -> dict[str, Any]:
@@ -84,26 +93,29 @@ def marks_shown(cells: Any) -> set[str]:
     return {mark for mark, fits in _fits(_bare(cells)).items() if pc.all(fits, min_count=0).as_py()}
 
 
-def cast_plain(cells: Any, sample: Any) -> Any:
-    """Return cells as integers or floats if Arrow reads them all, else None. The `sample` fails sooner."""
-    for kind in (pa.int64(), pa.uint64(), pa.float64()):
-        try:
-            sample.cast(kind)
+def _cast(cells: Any, kinds: tuple[str, ...]) -> Any:
+    """Return cells as the first of `kinds` that Arrow can read them all as, or None."""
+    for kind in kinds:
+        with suppress(pa.ArrowInvalid):
+            cells[:SAMPLE_CELLS].cast(kind)  # to fail sooner
             return cells.cast(kind)
-        except pa.ArrowInvalid:
-            continue
     return None
 
 
-def read_numbers(cells: Any, sample: Any, hints: Hints, remarks: list[str]) -> Any:
-    """Return a column as numbers. What had to be decided is added to `remarks`."""
-    shown = marks_shown(sample) & {hints.declared or ".", hints.declared or ","}
-    if shown == {","} and not pc.any(pc.match_substring(cells, ".")).as_py():
-        quick = cast_plain(pc.replace_substring(cells, ",", "."), pc.replace_substring(sample, ",", "."))
-    else:
-        quick = cast_plain(cells, sample) if "." in shown else None
-    if quick is not None and (len(shown) == 1 or pa.types.is_integer(quick.type)):
-        return quick
+def plain_numbers(cells: Any, sample: Any, declared: str | None) -> Any:
+    """Return a column as numbers if it holds only digits and a decimal mark that `sample` leaves no doubt of."""
+    text = "\n".join(sample.to_pylist())
+    if "." not in text and "," not in text:
+        return _cast(cells, _INTEGERS)
+    clear = _CLEAR_DECIMAL.search(text)
+    mark = declared or (clear and re.sub("[^.,]", "", clear[0]))
+    if mark == "," and not pc.any(pc.match_substring(cells, ".")).as_py():
+        return _cast(pc.replace_substring(cells, ",", "."), ("float64",))
+    return _cast(cells, ("float64",)) if mark == "." else None
+
+
+def read_numbers(cells: Any, hints: Hints, remarks: list[str]) -> Any:
+    """Return a column as numbers, however they are written. What had to be decided is added to `remarks`."""
     bare = _bare(cells)
     fits = _fits(bare)
     refuse_first(pc.invert(pc.or_(*fits.values())), NOT_A_NUMBER)
@@ -112,7 +124,7 @@ def read_numbers(cells: Any, sample: Any, hints: Hints, remarks: list[str]) -> A
     refuse_first(pc.invert(fits[mark]), f"whereas its decimal mark is {mark!r}. Write all its numbers in one way.")
     digits = pc.replace_substring_regex(bare, rf"^\+|{_GAP}|[{',' if mark == '.' else '.'}]", "")
     digits = pc.replace_substring(digits, ",", ".")
-    return cast_plain(digits, digits[:SAMPLE_CELLS])
+    return _cast(digits, (*_INTEGERS, "float64"))
 
 
 NOT_A_NUMBER = (

@@ -1,6 +1,7 @@
 """Samples whose rows stay where they are. Only counts come back, and groups share their passes."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
@@ -19,11 +20,15 @@ from statsel.data.sample import ArraySample, Chunk, Sample, hash_rows
 from statsel.data.scale import Scale
 from statsel.errors import StatselError
 from statsel.progress import progress
+from statsel.results.pickling import restore, state_of
 
 T = TypeVar("T")
 
-GROUP_CELLS = 2**15  # about the most cells that one group counts into, for one variable; several take 8 times that
+LINE_CELLS, JOINT_CELLS = 2**15, 2**20  # about the most cells that a group counts into, for one variable and several
 PASS_CELLS = 2**23  # the cells of all the groups in one pass, which bounds what a task returns
+
+_ANSWERS: ContextVar[list[Any] | None] = ContextVar("answers", default=None)
+"""While `Stream.each` works on a group: the counts that it has asked for so far, to be given again in turn."""
 
 
 class _Job(NamedTuple):
@@ -48,6 +53,8 @@ class Stream:
     parts: Parts
     recipe: Recipe
     layout: Layout
+
+    __getstate__, __setstate__ = state_of, restore  # a Dask graph may hold the user's lambdas
 
     @classmethod
     def open(cls, parts: Parts, recipe: Recipe) -> "Stream":
@@ -80,51 +87,54 @@ class Stream:
         merges = {level: job.merge for level, job in jobs.items()}
         return self.parts.reduce(self.recipe.columns, partial(_count, self.recipe, jobs), partial(_merge, merges))
 
-    def each(self, build: Callable[[Sample], T]) -> dict[Any, T]:
-        """Return what `build` makes of each group's sample, with as few passes as one group would need.
+    def each(self, work: Callable[[Any], T], label: str) -> dict[Any, T]:
+        """Return what `work` makes of each group's level, with the passes over the rows shared among the groups.
 
-        `build` runs until it asks for counts that are not known yet. One pass then answers all the groups that
-        wait, and each starts again with the answers so far. So `build` must ask the same things every time.
+        `work` runs until it asks for counts that are not known yet. One pass then answers all the groups that
+        wait, and each starts again with the answers so far. So `work` must ask the same things every time.
         """
-        built: dict[Any, T] = {}
-        batches = list(self._batches())
-        for levels in progress(batches, "Reading groups", len(batches)):
-            answers: dict[Any, list[Any]] = {level: [] for level in levels}
-            while jobs := self._advance(build, answers, built):
-                answers = {level: [*answers[level], answer] for level, answer in self.run(jobs).items()}
-        return {level: built[level] for level in self.scales}
+        finished = (pair for levels in self._batches() for pair in self._in_step(work, levels))
+        outcomes = dict(progress(finished, label, len(self.scales)))
+        return {level: outcomes[level] for level in self.scales}
 
-    def _advance(
-        self, build: Callable[[Sample], T], answers: dict[Any, list[Any]], built: dict[Any, T]
-    ) -> dict[Any, _Job]:
-        """Put what can be finished into `built`, and return the jobs that the other groups wait for."""
-        jobs = {}
-        for level, known in answers.items():
-            sample = StreamSample(self, level, deepcopy(known))
-            try:
-                built[level] = build(sample)
-            except _Unanswered as unanswered:
-                jobs[level] = unanswered.job
-            sample.answers = None
-        return jobs
+    def _in_step(self, work: Callable[[Any], T], levels: list[Any]) -> Iterator[tuple[Any, T]]:
+        answers: dict[Any, list[Any]] = {level: [] for level in levels}
+        while answers:
+            jobs = {}
+            for level, known in answers.items():
+                try:
+                    yield level, _answered(work, level, known)
+                except _Unanswered as unanswered:
+                    jobs[level] = unanswered.job
+            counts = self.run(jobs) if jobs else {}
+            answers = {level: [*answers[level], counts[level]] for level in jobs}
 
     def _batches(self) -> Iterator[list[Any]]:
-        most = GROUP_CELLS if len(self.names) == 1 else 8 * GROUP_CELLS
+        most = LINE_CELLS if len(self.names) == 1 else JOINT_CELLS
         levels: list[Any] = []
         cells = 0
         for level in self.scales:
             levels.append(level)
-            if (cells := cells + min(self.layout.rows[level] * len(self.names), most)) >= PASS_CELLS:
+            rows = self.layout.rows[level]
+            if (cells := cells + (rows * len(self.names) if rows <= LINE_CELLS else most)) >= PASS_CELLS:
                 yield levels
                 levels, cells = [], 0
         yield levels
 
 
-class StreamSample(Sample):
-    """One group's rows in a stream. While it has `answers`, it gives those in turn and reads nothing."""
+def _answered(work: Callable[[Any], T], level: Any, answers: list[Any]) -> T:
+    token = _ANSWERS.set(deepcopy(answers))
+    try:
+        return work(level)
+    finally:
+        _ANSWERS.reset(token)
 
-    def __init__(self, stream: Stream, level: Any = None, answers: list[Any] | None = None) -> None:
-        self.stream, self.level, self.answers = stream, level, answers
+
+class StreamSample(Sample):
+    """One group's rows in a stream."""
+
+    def __init__(self, stream: Stream, level: Any = None) -> None:
+        self.stream, self.level = stream, level
         self.names, self.scales = stream.names, stream.scales[level]
 
     @property
@@ -132,10 +142,10 @@ class StreamSample(Sample):
         return self.stream.layout.rows[self.level]
 
     def reduce(self, count: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
-        job = _Job(self.scales, count, merge)
-        if self.answers == []:
+        job, answers = _Job(self.scales, count, merge), _ANSWERS.get()
+        if answers == []:
             raise _Unanswered(job)
-        answer: T = self.answers.pop(0) if self.answers else self.stream.run({self.level: job})[self.level]
+        answer: T = answers.pop(0) if answers else self.stream.run({self.level: job})[self.level]
         return answer
 
     def labelled(self, labels: Ints) -> Sample:

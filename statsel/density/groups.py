@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,11 @@ from statsel.density.settings import Settings
 from statsel.errors import StatselError, TooLittleData
 from statsel.progress import progress
 from statsel.results.base import Result
-from statsel.results.storable import RAW, storable
+from statsel.results.storable import LIVE, RAW, storable
 from statsel.tally.rows import count_rows
+
+if TYPE_CHECKING:
+    from statsel.data.stream import Stream
 
 
 @storable("grouped-problem")
@@ -28,6 +31,7 @@ class GroupedProblem(Problem):
     problems: dict[Any, Problem | str]
     unlabelled: int
     codes: Ints | None = field(metadata=RAW)
+    stream: "Stream | None" = field(default=None, metadata=LIVE)
 
     @classmethod
     def of(
@@ -71,25 +75,9 @@ class GroupedProblem(Problem):
     def solve(self, fit: Fit) -> Result:
         from statsel.density.grouped_result import GroupedResult
 
-        rows: list[Ints] = []
-        if fit.labels is not None and self.codes is not None:
-            rows = rows_by_label(Labels(self.name, self.codes, list(self.problems)))
-        results, failures = {}, {}
-        for position, (level, problem) in enumerate(
-            progress(self.problems.items(), "Fitting groups", len(self.problems))
-        ):
-            if isinstance(problem, str):
-                failures[level] = problem
-                continue
-            record = fit.record | {
-                "model": fit.record["model"].of_group(problem),
-                "call": f"{fit.record['call']}[{level!r}]",
-            }
-            labels = fit.labels[rows[position]] if fit.labels is not None else None
-            try:
-                results[level] = problem.solve(replace(fit, labels=labels, record=record))
-            except TooLittleData as error:
-                failures[level] = str(error)
+        outcomes = self._outcomes(fit)
+        results = {level: outcome for level, outcome in outcomes.items() if not isinstance(outcome, str)}
+        failures = {level: outcome for level, outcome in outcomes.items() if isinstance(outcome, str)}
         if not results:
             reason = next(iter(failures.values()), "Every label is missing.")
             raise StatselError(f"No group of {self.name!r} can be fitted. {reason}")
@@ -104,3 +92,23 @@ class GroupedProblem(Problem):
             results=results,
             failures=failures,
         )
+
+    def _outcomes(self, fit: Fit) -> dict[Any, Result | str]:
+        """Return each group's result, or the reason why it has none."""
+        labels = {}
+        if fit.labels is not None and self.codes is not None:
+            members = rows_by_label(Labels(self.name, self.codes, list(self.problems)))
+            labels = {level: fit.labels[rows] for level, rows in zip(self.problems, members, strict=True)}
+
+        def outcome(level: Any) -> Result | str:
+            if isinstance(problem := self.problems[level], str):
+                return problem
+            own = {"model": fit.record["model"].of_group(problem), "call": f"{fit.record['call']}[{level!r}]"}
+            try:
+                return problem.solve(replace(fit, labels=labels.get(level), record=fit.record | own))
+            except TooLittleData as error:
+                return str(error)
+
+        if self.stream is not None:
+            return self.stream.each(outcome, "Fitting groups")
+        return {level: outcome(level) for level in progress(self.problems, "Fitting groups", len(self.problems))}

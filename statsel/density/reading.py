@@ -55,6 +55,10 @@ def problem_of_design(design: Design, settings: Settings, weights: RowWeights) -
     terms = [part for term in formula.left for part in (term.arguments if term.function == "Surv" else [term])]
     limits.enforce(len(terms) + len(formula.right), limits.DIMENSIONS, "variables", "Name fewer in the formula.")
     values = {term: design.values(term) for term in (*terms, *formula.right)}
+    if formula.left[0].function == "Surv" and len(terms) == 2:
+        from statsel.density.censored.events import with_all_codes
+
+        values[terms[1]] = with_all_codes(values[terms[1]], terms[1].evaluate(design.frame))
     groups = design.labels(formula.groups)
     if groups is None:
         return _problem_of_terms(formula, settings, values, weights)

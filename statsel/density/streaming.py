@@ -1,6 +1,7 @@
 """The problem that data pose when they are read in parts."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -8,7 +9,6 @@ from statsel import limits
 from statsel.data.formula import Formula, Term
 from statsel.data.parts import parts_of
 from statsel.data.recipe import Recipe
-from statsel.data.sample import Sample
 from statsel.data.stream import Stream, StreamSample
 from statsel.density.groups import GroupedProblem
 from statsel.density.problem import Problem
@@ -35,13 +35,14 @@ def problem_of_stream(
     if not formula.groups:
         return problem_of_sample(StreamSample(stream), settings), formula
     name = ", ".join(term.name for term in formula.groups)
-    problems = stream.each(partial(_problem_or_reason, settings))
-    return GroupedProblem.checked(name, problems, stream.layout.unlabelled, settings), formula
+    problems = stream.each(partial(_problem_or_reason, settings, stream), "Reading groups")
+    grouped = GroupedProblem.checked(name, problems, stream.layout.unlabelled, settings)
+    return replace(grouped, stream=stream), formula
 
 
-def _problem_or_reason(settings: Settings, sample: Sample) -> Problem | str:
+def _problem_or_reason(settings: Settings, stream: Stream, level: Any) -> Problem | str:
     try:
-        return problem_of_sample(sample, settings)
+        return problem_of_sample(StreamSample(stream, level), settings)
     except TooLittleData as error:
         return str(error)
 
