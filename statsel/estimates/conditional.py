@@ -163,7 +163,7 @@ class Slices:
 
     def cdf(self, y: Floats) -> Floats:
         """Return the distribution functions."""
-        return np.clip((self._uncut(y)[1] - self.below) / self.inside, 0, 1)
+        return np.asarray(np.clip((self._uncut(y)[1] - self.below) / self.inside, 0, 1))
 
     def ppf(self, levels: Floats) -> Floats:
         """Return the quantiles."""
@@ -204,7 +204,7 @@ class ConditionalDistribution:
         """Return the probability of a value at most `y`."""
         shares, left = self.shares(points)
         jumps = (shares * (self.atoms[:, None] <= y)).sum(axis=0)
-        return np.minimum(Slices(self.curve, points).cdf(y) * left + jumps, 1)
+        return np.asarray(np.minimum(Slices(self.curve, points).cdf(y) * left + jumps, 1))
 
     def ppf(self, points: Points, levels: Floats) -> Floats:
         """Return the least values at which the cdf reaches `levels`."""

@@ -54,7 +54,7 @@ class HazardLifetime(Lifetime):
 
     @cached_property
     def _jumped(self) -> Floats:
-        return np.r_[0, self.jumps.cumsum()]
+        return np.asarray(np.r_[0, self.jumps.cumsum()])
 
     @property
     def tail_mass(self) -> float:

@@ -24,6 +24,7 @@ JUMP_PRICE = 22.0  # far above the largest of a hundred chi-square variables, so
 MOST_PAIRS = 3
 MOST_PAIR_NODES = 200
 LEAST_JUMP_NODES = 16
+LEAST_JUMP_SIZE = 40
 
 
 def _roughness(nodes: Nodes) -> Floats:
@@ -61,8 +62,11 @@ class _Term:
         first, second = (_roughness(nodes) * (not nodes.categorical) for nodes in self.mesh.axes)
         return np.kron(first, np.eye(len(second))) + np.kron(np.eye(len(first)), second)
 
-    def tune(self, weights: Floats, sums: Floats, noise: float) -> float:
-        """Choose the penalty, given the weight and the weighted response at each node. Return the term's worth."""
+    def tune(self, weights: Floats, sums: Floats, noise: float, most: float) -> float:
+        """Choose the penalty, given the weight and the weighted response at each node. Return the term's worth.
+
+        The term may have at `most` so many degrees of freedom.
+        """
         typical = weights.mean()
         sums = sums - weights * (sums.sum() / weights.sum())
         root = np.linalg.inv(np.linalg.cholesky(np.diag(weights + 1e-8 * typical) + typical * self.roughness))
@@ -72,13 +76,14 @@ class _Term:
         signal = basis.T @ sums / np.sqrt(noise)
         precision = seen + STIFFNESS[:, None] * (1 - seen)
         score = (np.log(precision / STIFFNESS[:, None]) - signal**2 / precision) @ ~free
+        score[:-1][(seen / precision[:-1]).sum(axis=1) > most + 1] = np.inf
         best = int(score.argmin()) if score.min() < score[-1] - CURVATURE_PRICE else -1
         kept = seen / precision[best]
         gain = float(signal**2 @ ((2 - kept) / precision[best]))
         self.freedom, self.penalty = max(float(kept.sum()) - 1, 0), STIFFNESS[best] * typical * self.roughness
         self.jump = self._best_jump(weights, sums / np.sqrt(noise), basis, precision, score, signal)
         worth = gain - TERM_PRICE * self.freedom
-        if worth <= 0 or self.freedom < 0.01:
+        if worth <= 0 or not 0.01 < self.freedom <= most + 0.01:
             self.freedom, self.penalty = 0.0, OFF * typical * (np.eye(len(sums)) - 1 / len(sums))
         return worth
 
@@ -100,16 +105,21 @@ class _Term:
 
 @dataclass(eq=False)
 class Additive:
-    """A `constant` plus one term for each variable, and for any pairs that were added."""
+    """A `constant` plus one term for each variable, and for any pairs that were added.
+
+    The rows have the weight of `size` observations, of which each term may spend a `share` as degrees of freedom.
+    """
 
     points: Points
     constant: float
+    size: float
+    share: float
     terms: list[_Term] = field(default_factory=list)
 
     @classmethod
-    def over(cls, points: Points, axes: list[Nodes], constant: float) -> "Additive":
+    def over(cls, points: Points, axes: list[Nodes], constant: float, size: float, share: float) -> "Additive":
         """Return the model that is `constant` everywhere."""
-        model = cls(points, constant)
+        model = cls(points, constant, size, share)
         model.terms = [model._term(Mesh((nodes,))) for nodes in axes]
         return model
 
@@ -129,24 +139,28 @@ class Additive:
     def step(self, weights: Floats, residuals: Floats) -> Floats:
         """Fit the present values plus `residuals` by weighted least squares. Return the new values at the rows."""
         pull = weights * residuals
-        noise = max(float(pull @ pull / weights.sum()), 1e-200)
+        noise = self._noise(weights, pull)
         ends = np.cumsum([term.mesh.size for term in self.terms])
         blocks = [slice(end - term.mesh.size, end) for term, end in zip(self.terms, ends, strict=True)]
         gram = self._gram(weights, blocks)
-        sums = np.concatenate([np.bincount(term.nearest, pull, term.mesh.size) for term in self.terms])
+        sums = np.concatenate([np.bincount(term.nearest, pull, term.mesh.size) for term in self.terms], dtype=float)
         values = np.concatenate([term.values for term in self.terms])
         sums += gram @ values
         if len(blocks) > 1:
             values = self._solve(gram, sums, blocks)
         for term, block in zip(self.terms, blocks, strict=True):
             own = gram.diagonal()[block]
-            term.tune(own, sums[block] - gram[block] @ values + own * values[block], noise)
+            term.tune(own, sums[block] - gram[block] @ values + own * values[block], noise, self.share * self.size)
         values = self._solve(gram, sums, blocks)
         for term, block in zip(self.terms, blocks, strict=True):
             level = float(np.average(values[block], weights=gram.diagonal()[block]))
             self.constant += level
             term.values = (values[block] - level) * bool(term.freedom)
         return self.surface(self.points)
+
+    def _noise(self, weights: Floats, pull: Floats) -> float:
+        """Return the variance of a sum of weighted residuals, per unit of weight, allowing for what was fitted."""
+        return max(float(pull @ pull / weights.sum()), 1e-200) / max(1 - (self.freedom + 1) / self.size, 0.2)
 
     def _gram(self, weights: Floats, blocks: list[slice]) -> Floats:
         gram = np.diag(np.concatenate([np.bincount(t.nearest, weights, t.mesh.size) for t in self.terms]).astype(float))
@@ -168,12 +182,12 @@ class Additive:
     def add_pairs(self, axes: list[Nodes], weights: Floats, residuals: Floats) -> bool:
         """Add the interactions among `axes` that explain much of the `residuals`. Return whether there were any."""
         pull = weights * residuals
-        noise, found = max(float(pull @ pull / weights.sum()), 1e-200), []
+        noise, found = self._noise(weights, pull), []
         for mesh in map(Mesh, combinations(axes, 2)):
             if mesh.size <= MOST_PAIR_NODES:
                 term = self._term(mesh)
                 own, sums = (np.bincount(term.nearest, v, mesh.size).astype(float) for v in (weights, pull))
-                if (worth := term.tune(own, sums, noise) + term.freedom) > PAIR_PRICE:
+                if (worth := term.tune(own, sums, noise, self.share * self.size) + term.freedom) > PAIR_PRICE:
                     found.append((worth, term))
         self.terms += [term for _, term in sorted(found, key=lambda pair: -pair[0])[:MOST_PAIRS]]
         return bool(found)
@@ -182,7 +196,7 @@ class Additive:
         """Return the column and the value at which the last step saw a jump, placed between two rows."""
         term = max(self.terms, key=lambda term: term.jump[0])
         (gain, node), nodes = term.jump, term.mesh.axes[0]
-        if gain < JUMP_PRICE or nodes.stretches[node - 2] != nodes.stretches[node + 3]:
+        if gain < JUMP_PRICE or self.size < LEAST_JUMP_SIZE or nodes.stretches[node - 2] != nodes.stretches[node + 3]:
             return None
         near = ((np.abs(term.nearest - node - 0.5) < 2) & (weights > 0)).nonzero()[0]
         near = near[self.points.columns[nodes.column][near].argsort()]

@@ -2,9 +2,10 @@
 
 Each candidate is one way to standardise the response: not at all, by a fitted location and scale, or the same for
 its logarithm. The standardised values get the default density of one variable, times a ratio that follows any
-remaining change of shape.
+remaining change of shape. Where the shape does change, a mixture of regressions competes too.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,16 +13,17 @@ from typing import NamedTuple
 import numpy as np
 
 from statsel.arrays import Floats, Ints
-from statsel.criteria.paths import Path
+from statsel.criteria.paths import DEFAULT_FACTOR, Path
 from statsel.data.sample import ArraySample
 from statsel.data.scale import Scale
 from statsel.errors import TooLittleData
-from statsel.estimates.conditional import ConditionalCurve, Ratios, Standardiser
+from statsel.estimates.conditional import ConditionalCurve, Standardiser
 from statsel.estimates.curve import Curve
 from statsel.estimates.mesh import Nodes, Points, interpolate
 from statsel.families.auto import Auto
 from statsel.families.base import Family, Request
 from statsel.families.departures import Departure, relevant_mesh
+from statsel.families.experts import fit_experts
 from statsel.families.trends import Trend, fit_trend, spline_nodes
 from statsel.results.storable import storable
 from statsel.tally.base import Tally
@@ -31,7 +33,11 @@ from statsel.tally.line import Axis
 
 LOG_RATIO = 3.0  # the logarithm is tried if the 95% point is this many times as far from the bound as the 5% point
 SCALE_STEPS = 12
-PLAIN, STANDARDISED, LOGARITHM = "none", "location and scale", "location and scale of log"
+MANY_TIED = 0.05  # with more tied rows than this, heaps in the response would become spikes in the residuals' density
+TIED_UNIT = 0.7  # times n^-0.2: the residuals are then taken as rounded to this, about a bandwidth for normal data
+MOST_MIXTURE_NODES = 512
+MIXTURE_SENSITIVITY = 1.5  # a mixture's parameter flatters it this many times as much as a normal density's
+PLAIN, STANDARDISED, LOGARITHM, MIXTURE = "none", "location and scale", "location and scale of log", "mixture"
 
 
 @storable("conditional-auto")
@@ -62,8 +68,8 @@ class TrendPath(Path):
     def __init__(self, tally: ConditionalTally, request: Request) -> None:
         self.tally, self.request = tally, request
         self.points, self.axes = Points(tally.x), spline_nodes(tally)
-        self.forms = [PLAIN, STANDARDISED] + [LOGARITHM] * (self.origin is not None)
-        self.fitted = self._fit_all(tally.weight)
+        found = self._fit_all(tally.weight, None)
+        self.forms, self.fitted = list(found), list(found.values())
         self.tuning = {
             "trend": np.array(self.forms),
             "dimension": np.array([round(each.trend.freedom, 1) for each in self.fitted]),
@@ -79,48 +85,75 @@ class TrendPath(Path):
         first, low, high = self.tally.line.quantiles([0.01, 0.05, 0.95]) - bound
         return float(bound - max(first / 2, 1e-6 * high)) if high > LOG_RATIO * low else None
 
-    def _fit_all(self, weights: Floats) -> list[Candidate]:
-        trends = [
-            fit_trend(self.tally, self.points, self.axes, weights, self.origin if form == LOGARITHM else None)
-            for form in self.forms[1:]
-        ]
-        found = [self._fit(Trend(Standardiser(), 0.0, trends[0].breaks), weights)]
-        for trend in trends:
-            try:
-                useless = not trend.freedom and trend.standardiser.origin is None
-                found.append(found[0] if useless else self._fit(trend, weights))
-            except TooLittleData:  # the trend leaves nothing to smooth
-                found.append(found[0])
+    def _fit_all(self, weights: Floats, forms: list[str] | None) -> dict[str, Candidate]:
+        """Return the candidates that differ from the plain one, and it first: those of `forms`, or all worth a try."""
+        origins = {STANDARDISED: None} | ({} if self.origin is None else {LOGARITHM: self.origin})
+        trends = {form: fit_trend(self.tally, self.points, self.axes, weights, at) for form, at in origins.items()}
+        found = {PLAIN: self._fit(Trend(Standardiser(), 0.0, trends[STANDARDISED].axes), weights)}
+        for form, trend in trends.items():
+            if trend.freedom:
+                with suppress(TooLittleData):  # the trend leaves nothing to smooth
+                    found[form] = self._fit(trend, weights)
+        best = min(found.values(), key=lambda each: each.contrasts @ weights + each.optimism)
+        wanted = bool(best.curve.ratios.mesh.axes) if forms is None else MIXTURE in forms
+        if wanted and (mixture := self._mixture(found[PLAIN], weights)):
+            found[MIXTURE] = mixture
         return found
 
     def _fit(self, trend: Trend, weights: Floats) -> Candidate:
         tally, standardiser = self.tally, trend.standardiser
         location, scale = standardiser.location(self.points), np.exp(standardiser.log_scale(self.points))
         z = (standardiser.forward(tally.y) - location) / scale
-        plain = not trend.freedom and standardiser.origin is None
-        base, base_optimism = self._base(z, weights, plain=plain)
+        plain = not trend.freedom
+        unit = tally.unit if plain else TIED_UNIT * tally.size**-0.2 * (tally.tied > MANY_TIED)
+        base, base_optimism = self._base(z, weights, unit, plain=plain)
         points = self.points.extended(location)
-        departure = Departure(base, z, weights, tally.unit * plain)
+        departure = Departure(base, z, weights, unit)
         mesh = relevant_mesh(tally, trend, points, departure)
         ratios, ratio_optimism = departure.fit(mesh, mesh.nearest(points))
         node = ratios.mesh.nearest(points)
-        stretch = standardiser.slope(tally.y) / scale
-        heights, norms = departure.on_cells(ratios)
+        heights, norms = departure.on_rows(ratios, node)
         if standardiser.origin is None:
             squares = norms.sum(axis=1).take(node) / scale
         else:
             squares = _tilted(norms, departure.middles, node, scale) * np.exp(-location) / scale
-        contrasts = squares - 2 * base.pdf(z) * heights.take(node * heights.shape[1] + departure.cell) * stretch
-        relative = base_optimism + ratio_optimism + trend.freedom * departure.sensitivity * float(weights @ weights)
+        contrasts = squares - 2 * heights * standardiser.slope(tally.y) / scale
+        relative = base_optimism + DEFAULT_FACTOR * (
+            ratio_optimism + trend.freedom * departure.sensitivity * departure.noise
+        )
         curve = ConditionalCurve(standardiser, base, ratios, tally.bounds)
         return Candidate(curve, contrasts, relative * float(weights @ squares), trend)
 
-    def _base(self, z: Floats, weights: Floats, *, plain: bool) -> tuple[Curve, float]:
+    def _mixture(self, plain: Candidate, weights: Floats) -> Candidate | None:
+        """Return a mixture of regressions on the variables that the plain candidate uses, if they are few."""
+        mesh, y = plain.curve.ratios.mesh, self.tally.y
+        if mesh.size > MOST_MIXTURE_NODES or all(nodes.categorical for nodes in mesh.axes):
+            return None
+        node, first = mesh.nearest(self.points), Departure(plain.curve.base, y, weights, 0.0)
+        table, (centre, unit) = first.table(mesh, node), (self.tally.line.densest[0], self.tally.line.spread)
+        nearby = plain.curve.ratios.heights[:, 1:-1] * first.masses
+        experts = fit_experts(mesh, table, nearby, (first.middles - centre) / unit, 1 / first.noise)
+        if experts is None:
+            return None
+        knots = np.union1d(first.edges, np.linspace(first.edges[0] - unit, first.edges[-1] + unit, 200))
+        overall = table.sum(axis=1) @ experts.parts((knots - centre) / unit).sum(axis=0)
+        base = Curve(knots, overall / np.trapezoid(overall, knots))
+        departure = Departure(base, y, weights, 0.0)
+        parts = experts.parts((departure.middles - centre) / unit).sum(axis=0)
+        ratios = departure.ratios(mesh, parts / (table.sum(axis=1) @ parts))
+        heights, norms = departure.on_rows(ratios, node)
+        squares = norms.sum(axis=1).take(node)
+        optimism = MIXTURE_SENSITIVITY * experts.parameters * departure.noise * float(weights @ squares)
+        curve = ConditionalCurve(Standardiser(), base, ratios, self.tally.bounds)
+        trend = Trend(Standardiser(), float(experts.parameters), self.axes)
+        return Candidate(curve, squares - 2 * heights, optimism, trend)
+
+    def _base(self, z: Floats, weights: Floats, unit: float, *, plain: bool) -> tuple[Curve, float]:
         """Return the density of the standardised values, and its optimism as a share of its squared norm."""
         line = self.tally.line
         if not (plain and weights is self.tally.weight):
             support = line.axis.support if plain else (-np.inf, np.inf)
-            axis = Axis("residual", support=support, resolution=self.tally.unit * plain)
+            axis = Axis("residual", support=support, resolution=unit)
             z, weights = z[weights > 0], weights[weights > 0]
             line = count_line(ArraySample((axis.name,), (Scale(),), (z,), weights if np.ptp(weights) else None), axis)
         path = Auto().path(line, self.request)
@@ -136,13 +169,12 @@ class TrendPath(Path):
         return np.array([each.optimism for each in self.fitted])
 
     def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
-        risks = np.array(
-            [
-                [(each.contrasts @ test, each.contrasts @ train) for each in self._fit_all(train)]
-                for train, test in map(self.tally.split, held_out)
-            ]
-        )
-        return risks[..., 0], risks[..., 1]
+        tested, trained = np.empty((2, len(held_out), len(self)))
+        for split, (train, test) in enumerate(map(self.tally.split, held_out)):
+            found = self._fit_all(train, self.forms)
+            contrasts = np.array([found.get(form, found[PLAIN]).contrasts for form in self.forms])
+            tested[split], trained[split] = contrasts @ test, contrasts @ train
+        return tested, trained
 
     def estimate(self, index: int) -> ConditionalCurve:
         return self.fitted[index].curve
@@ -152,16 +184,18 @@ class TrendPath(Path):
         changing = bool(curve.ratios.mesh.axes)
         if self.forms[index] == PLAIN:
             return f"a smooth density of {name} " + ("that changes freely" if changing else "that does not change")
+        if self.forms[index] == MIXTURE:
+            return f"a mixture of normal regressions with {self.fitted[index].trend.freedom:.0f} parameters"
         subject = f"the logarithm of {name}" if self.forms[index] == LOGARITHM else name
         return f"a fitted location and scale of {subject}, with residuals of {'changing' if changing else 'one'} shape"
 
     def remarks(self, index: int, criterion: Floats) -> list[str]:
-        pairs = zip(self.tally.covariates, self.fitted[index].trend.breaks, strict=True)
+        pairs = zip(self.tally.covariates, self.fitted[index].trend.axes, strict=True)
         return [
             f"The distribution changes abruptly where {each.name} is {each.describe(at)}; "
             "nothing was smoothed across that point."
-            for each, breaks in pairs
-            for at in sorted(breaks)
+            for each, nodes in pairs
+            for at in sorted(nodes.breaks)
         ]
 
 

@@ -124,7 +124,7 @@ class ConditionalDyadicPath(Path):
         columns = []
         for powers in product(*(range(min(factor.shape)) for factor in factors)):
             if sum(powers) <= self.degree:
-                column = np.ones(1)
+                column: Floats = np.ones(1)
                 for factor, power in zip(factors, powers, strict=True):
                     column = np.kron(column, factor[:, power])
                 columns.append(column)
@@ -182,7 +182,7 @@ class ConditionalDyadicPath(Path):
             along, across = self._monomials(weight.shape), _polynomials(part.shape[-1], self.degree)
             coefficients = _inverse_gram(along, weight.ravel()) @ along.T @ part.reshape(len(along), -1) @ across
             heights[box] = (along @ coefficients @ across.T).reshape(part.shape) / part.shape[-1]
-        return heights * (self.shape[-1] / self.grid.length)
+        return np.asarray(heights * (self.shape[-1] / self.grid.length))
 
     @cached_property
     def empirical_risk(self) -> Floats:

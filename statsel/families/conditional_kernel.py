@@ -88,7 +88,7 @@ class DoubleKernelPath(Path):
         self.tuning |= {f"bandwidth of {name}": self.bandwidths[:, j] for j, name in enumerate(self.names) if j}
         distinct, self.which = np.unique(self.bandwidths[:, 0], return_inverse=True)
         self.multipliers = shape.multipliers(distinct / step, 2 * self.grid.cells)[:, : self.grid.cells]
-        needed = int((np.abs(self.multipliers) > 1e-3).any(axis=0).nonzero()[0][-1]) + 1
+        needed = int(np.flatnonzero(np.abs(self.multipliers).max(axis=0) > 1e-3)[-1]) + 1
         self.multipliers = self.multipliers[:, :needed]
 
     def _defaults(self, step: float, widest: float) -> Floats:

@@ -31,7 +31,7 @@ class Departure:
     """Values z on equal cells of asinh z, in which a heavy tail takes few cells, and their `base` density."""
 
     def __init__(self, base: Curve, z: Floats, weights: Floats, unit: float) -> None:
-        self.base, self.weights, self.squares = base, weights, weights**2
+        self.base, self.z, self.weights, self.squares = base, z, weights, weights**2
         self.noise = float(self.squares.sum())
         self.cells = 64 if self.noise > 1 / 300 else 128 if self.noise > 1 / 10_000 else 256
         tail = max(self.noise / 4, 1e-4)
@@ -46,7 +46,7 @@ class Departure:
         self.levels = base.cdf(self.edges)
         self.middles = self.edges[SUBCELLS // 2 :: SUBCELLS]
         self.masses = np.diff(np.r_[0, self.levels[SUBCELLS:-1:SUBCELLS], 1])
-        finest = max(1.3 / self.cells, unit / width / (stop - start))
+        finest = max(1.3 / self.cells, 2 * self.noise, unit / width / (stop - start))
         bandwidths = np.geomspace(min(finest, 0.2), 0.4, 16)
         self.multipliers = fourth_order_transform(np.outer(bandwidths, np.pi * np.arange(self.cells // 2)))
 
@@ -54,7 +54,7 @@ class Departure:
     def _norms(self) -> Floats:
         """The integral of the squared base over each cell."""
         lengths = np.maximum(np.diff(self.edges), 1e-300)
-        return (np.diff(self.levels) ** 2 / lengths).reshape(self.cells, SUBCELLS).sum(axis=1)
+        return np.asarray((np.diff(self.levels) ** 2 / lengths).reshape(self.cells, SUBCELLS).sum(axis=1))
 
     @cached_property
     def sensitivity(self) -> float:
@@ -63,17 +63,27 @@ class Departure:
         heights = self.masses / lengths
         low, high = self.base.ppf(np.array([0.16, 0.84]))
         roughness = np.diff(heights) ** 2 @ (1 / np.diff(self.middles))
-        return float(np.clip(roughness * (high - low) ** 2 / 2 / self._norms.sum(), 1, 4))
+        return float(np.clip(roughness * (high - low) ** 2 / 2 / self._norms.sum(), 1, 8))
+
+    def table(self, mesh: Mesh, node: Ints) -> Floats:
+        """Return the weight at each node in each cell."""
+        return cross_table(node, self.cell, self.weights, mesh.size, self.cells)
+
+    def ratios(self, mesh: Mesh, heights: Floats) -> Ratios:
+        """Return the ratios that have these `heights` at the middles of the cells."""
+        knots = np.r_[0, self.levels[SUBCELLS // 2 :: SUBCELLS], 1]
+        return Ratios.of(mesh, knots, np.pad(np.maximum(heights, LEAST_RATIO), ((0, 0), (1, 1)), mode="edge"))
 
     def _smoothings(self, mesh: Mesh, node: Ints) -> tuple[Spectra, list[Floats], Floats]:
         """Return the departure at each set of widths, and its criterion with each multiplier, in variances."""
-        table = cross_table(node, self.cell, self.weights, mesh.size, self.cells)
+        table = self.table(mesh, node)
         spectra = Spectra(table, table.sum(axis=1), np.bincount(node, self.squares, mesh.size), self.cells // 2)
         departures, scores = [], []
         for kernels in product(*(_kernels(nodes, len(mesh.axes)) for nodes in mesh.axes)):
             departure, leverage = spectra.regress(kernels, PRIOR, twice=True)
             norm, overlap = spectra.mass @ departure**2, np.einsum("ij,ij->j", spectra.excess, departure)
             penalty = PENALTY * max(leverage - self.noise, 0) * spectra.variance(2 * overlap - norm, leverage)
+            penalty /= max(1 - 2 * leverage, 0.01)  # the criterion is least reliable where few rows share a fit
             scores.append(self.multipliers**2 @ norm - self.multipliers @ (2 * overlap - penalty))
             departures.append(departure)
         return spectra, departures, np.array(scores) / (self.noise * (spectra.mean @ spectra.mean))
@@ -96,9 +106,7 @@ class Departure:
         basis = cosines(self.cells, self.cells // 2)
         overall = np.maximum(spectra.mean * mixed.sum(axis=0) / mixed[:, 0].sum() @ basis, self.masses * self.cells)
         ratios = _non_negative(1 + coefficients @ basis / np.maximum(overall, 1e-9), self.masses, overall)
-        knots = np.r_[0, self.levels[SUBCELLS // 2 :: SUBCELLS], 1]
-        optimism = self._optimism(spectra, departures, scores, shares)
-        return Ratios.of(mesh, knots, np.pad(ratios, ((0, 0), (1, 1)), mode="edge")), optimism
+        return self.ratios(mesh, ratios), self._optimism(spectra, departures, scores, shares)
 
     def _optimism(self, spectra: Spectra, departures: list[Floats], scores: Floats, shares: Floats) -> float:
         """Return the penalty in the best smoothing's criterion, as a share of its squared norm."""
@@ -108,11 +116,11 @@ class Departure:
         risk = norm - 2 * (spectra.excess * departure).sum()
         return float((scores.min() * self.noise * flat - risk) * shares.sum() / (flat + norm))
 
-    def on_cells(self, ratios: Ratios) -> tuple[Floats, Floats]:
-        """Return each node's ratio in each cell, and the integral there of the squared estimate."""
+    def on_rows(self, ratios: Ratios, node: Ints) -> tuple[Floats, Floats]:
+        """Return the estimate at each row, and the integral of its square at each node in each cell."""
         heights = ratios.heights[:, 1:-1] if ratios.mesh.axes else np.ones((1, self.cells))
         heights = heights / (heights @ self.masses)[:, None]
-        return heights, heights**2 * self._norms
+        return self.base.pdf(self.z) * heights.take(node * self.cells + self.cell), heights**2 * self._norms
 
 
 def _non_negative(ratios: Floats, masses: Floats, overall: Floats) -> Floats:
@@ -121,7 +129,7 @@ def _non_negative(ratios: Floats, masses: Floats, overall: Floats) -> Floats:
     for _ in range(4):
         excess = np.maximum(ratios @ masses - 1, 0) / np.maximum((ratios > 0) @ (masses * lowering), 1e-9)
         ratios = np.maximum(ratios - excess[:, None] * lowering, 0)
-    return np.maximum(ratios, LEAST_RATIO)
+    return ratios
 
 
 def _kernels(nodes: Nodes, dimensions: int) -> list[Floats]:
@@ -137,14 +145,16 @@ def relevant_mesh(tally: ConditionalTally, trend: Trend, points: Points, departu
     The fitted location, which is the last column of `points`, then competes with them.
     """
     count = len(tally.covariates)
+    if count == 1:
+        return Mesh(tuple(trend.axes))
     fitted = Covariate.of("", tally.line.axis.scale, None, points.columns[-1]) if count > 2 else None
 
     def axes(dimensions: int) -> list[Nodes]:
-        size = NODES[dimensions] * (2 if dimensions == 1 and tally.size > 20_000 else 1)
-        own = [nodes.broken(at) for nodes, at in zip(nodes_along(tally, size), trend.breaks, strict=True)]
+        size = NODES[dimensions]
+        own = [nodes.broken(fine.breaks) for nodes, fine in zip(nodes_along(tally, size), trend.axes, strict=True)]
         return own + ([Nodes(count, fitted.spaced(size))] if fitted and fitted.span else [])
 
-    if count <= 2 and (mesh := Mesh(tuple(axes(count)))).size <= MOST_NODES:
+    if count == 2 and (mesh := Mesh(tuple(axes(count)))).size <= MOST_NODES:
         return mesh
     singles = [Mesh((nodes,)) for nodes in axes(2)]
     gains = np.array([departure.gain(mesh, mesh.nearest(points)) for mesh in singles])

@@ -1,8 +1,9 @@
 """The default for censored times: a smooth log-hazard, averaged over scales of time and amounts of smoothing.
 
 Events in a bin are Poisson counts with mean hazard × time at risk. The log-hazard is a cubic smoothing spline in
-log(t + δ), so that its simplest forms are the exponential, Weibull and Gompertz laws, and it meets time zero with no
-sag. Each fit is weighted by its marginal likelihood.
+log(t + δ), in t or in the events' ranks, so that its simplest forms are the exponential, Weibull and Gompertz laws,
+and it meets time zero with no sag. Each fit is weighted by its marginal likelihood. Steps replace or mend the curve
+only where the events clearly call for them.
 """
 
 from dataclasses import dataclass
@@ -20,12 +21,18 @@ from statsel.tally.censored import CensoredTally
 from statsel.tally.line import LineTally
 
 CAUTIONS = np.array([0.0, 0.25, 0.5])  # the price of a degree of freedom, in log likelihood, beyond its prior's
-SHIFTS = (0.1, 1.0, 1e3)  # δ as a share of the median event time; one nearer zero is added
-CURVATURES = np.array([0.01, 0.3, 0.7, 1.5, 3.5, 8, 20, 60])  # the prior standard deviations of the first sine
+SHIFTS = (0.1, 1.0)  # δ as a share of the median event time; one nearer zero is added
+CURVATURES = np.array([0.01, 0.3, 0.7, 1.5, 3.5, 8, 20, 60, 250])  # the prior standard deviations of the first sine
 SLOPES = (1.5, 8.0)  # those of the rise of the log-hazard: for a straight line, and for all models
-STEP_PRICE = 12.0  # in log likelihood, for each step by which the smooth curve is corrected
+# The next four are in log likelihood, and were set with benchmarks/censored.py.
+SIMPLICITY = 1.5  # in favour of a constant or a straight line
+CORRECTION_PRICE = 12.0  # for each step that mends a stretch which the smooth curve misses
+STEP_PRICE = 6.0  # for each step of a hazard that is otherwise constant
+STEP_MARGIN = 2.0  # by which such a hazard must beat the best smooth one
 MOST_ITERATIONS = 25
+WIDE_GAPS = 4
 DRAWN_PER_BIN = 6
+STEEPEST = 1.1  # a bin's mean hazard is at most this many times that at its middle, which is what was fitted
 LAST_CUMULATIVE = 40.0  # the cumulative hazard at which no mass is left
 
 
@@ -39,12 +46,12 @@ class Bins:
     @cached_property
     def smooth(self) -> Floats:
         """1 for each cell of the tally, and 0 for the events at point masses."""
-        return np.r_[~np.isin(self.tally.ended, self.line.atoms), np.ones(len(self.tally.lost))]
+        return np.asarray(np.r_[~np.isin(self.tally.ended, self.line.atoms), np.ones(len(self.tally.lost))])
 
     @cached_property
     def start(self) -> float:
         """The earliest possible time."""
-        return max(self.line.axis.support[0], 0.0) if self.line.axis.support[0] > 0 else 0.0
+        return max(self.line.axis.support[0], 0.0)
 
     @cached_property
     def quantiles(self) -> Floats:
@@ -53,24 +60,47 @@ class Bins:
         count = int(np.clip(self.line.nobs**0.5, 24, 96))
         times = self.tally.ended[running.searchsorted(running[-1] * (np.arange(count) + 0.5) / count)] - self.start
         least = self.line.lattice.unit / 4 if self.line.lattice else 1e-12 * (times[-1] or self.tally.last)
-        return np.maximum(times, least)
+        return np.asarray(np.maximum(times, least))
+
+    @property
+    def _sparse(self) -> Floats:
+        """Edges where events are too rare for the quantiles: toward both ends of them, and of their widest gaps."""
+        times = self.tally.ended - self.start
+        gaps = np.diff(times)
+        widest = gaps.argpartition(-min(WIDE_GAPS, len(gaps)))[-WIDE_GAPS:]
+        local = np.minimum(widest + 20, len(gaps)), np.maximum(widest - 20, 0)
+        widest = widest[gaps[widest] > (times[local[0]] - times[local[1]]) / 2]
+        steps = 4 ** np.arange(int(np.log(len(times) / len(self.quantiles) + 1) / np.log(4)) + 1) - 1
+        firsts, lasts = (
+            (np.r_[0, widest + 1][:, None] + steps).ravel(),
+            (np.r_[widest, len(gaps)][:, None] - steps).ravel(),
+        )
+        near = times[np.r_[firsts, lasts].clip(0, len(gaps))]
+        typical = np.median(gaps)
+        approach = times[0] - np.geomspace(typical, max(times[0], typical), 12)[1:-1]
+        return np.asarray(
+            np.r_[near + np.repeat([-1, 1], len(firsts)) * typical / 2, approach[approach > times[0] / 2]]
+        )
 
     @cached_property
     def edges(self) -> Floats:
         """The edges, counted from the start."""
         lattice, quantiles = self.line.lattice, self.quantiles
         end = self.tally.last - self.start + (lattice.unit / 2 if lattice else 0)
-        inner = np.r_[quantiles, np.linspace(0, end, 40), np.geomspace(quantiles[0] / 16, end, 40)]
+        inner = np.r_[quantiles, self._sparse, np.linspace(0, end, 32), np.geomspace(quantiles[0] / 16, end, 32)]
         if lattice:
             inner = lattice.between(inner + self.start) - self.start
         edges = np.unique(np.r_[0, inner[(inner > 0) & (inner < end)], end])
-        return edges[np.r_[True, np.diff(edges)[1:] > 1e-3 * edges[1:-1], True]]
+        return np.asarray(edges[np.r_[True, np.diff(edges)[1:] > 1e-9 * edges[1:-1], True]])
 
     def count(self, weights: Floats) -> tuple[Floats, Floats]:
         """Return the events and the time at risk in each bin."""
         edges = self.edges + self.start
         edges[-1] = max(edges[-1], self.tally.last)
         events, exposure = self.tally.exposures(weights, edges)
+        if self.line.lattice:  # as in Kaplan–Meier, one who is censored outlasts the events recorded at that time
+            leaving = np.diff(self.tally.before(weights, np.append(edges[:-1], np.inf))[1]) - events
+            exposure += np.maximum(leaving, 0) * self.line.lattice.unit / 2
         if self.line.atoms.size:
             events = self.tally.exposures(weights * self.smooth, edges)[0]
         return events, np.maximum(exposure, events * np.diff(edges) / 4)
@@ -80,9 +110,11 @@ class Bins:
         median, end = np.median(self.quantiles), self.edges[-1]
         shifts = np.array([min(self.quantiles[0] / 4, 0.01 * median), *(median * shift for shift in SHIFTS)])[:, None]
         scales = np.log1p(times / shifts) / np.log1p(end / shifts)
-        marks = np.r_[0, np.quantile(self.quantiles, np.arange(1, 8) / 8), end]
+        marks = np.r_[0, np.quantile(self.quantiles, np.arange(9) / 8), end]
         ranks = (np.interp(times, marks, np.linspace(0, 1, len(marks))) + scales[2]) / 2
-        u = np.vstack([scales, ranks])[..., None]
+        first, last = self.tally.ended[[0, -1]] - self.start
+        plain = np.interp(times, [max(first - (last - first) / 4, 0), end], [0, 1])
+        u = np.vstack([scales, plain, ranks])[..., None]
         k = np.arange(1, int(np.clip(3 * self.line.nobs**0.25, 12, 36)) + 1)
         return np.concatenate([np.ones_like(u), u - 0.5, np.sin(np.pi * k * u) / k**2], axis=-1)
 
@@ -122,13 +154,13 @@ def _posteriors(design: Floats, events: Floats, expected: Floats) -> tuple[Float
     return coefficients[..., 0] * priors, fit - np.linalg.slogdet(hessian)[1] / 2, leverage
 
 
-def _corrections(events: Floats, means: Floats) -> Floats:
-    """Return the factor on each bin that mends any stretch where the smooth curve clearly misses the events."""
+def _steps(events: Floats, means: Floats, price: float) -> tuple[Floats, float]:
+    """Return the step function that best multiplies `means`, at this price for a step, and its net gain."""
     seen, expected = (running - running[:, None] for running in (np.r_[0, v.cumsum()] for v in (events, means)))
     ratios = np.maximum(seen, 1e-3) / np.maximum(expected, 1e-3)
-    costs = np.where(np.tri(len(seen), dtype=bool), np.inf, STEP_PRICE - seen * np.log(ratios))
+    costs = np.where(np.tri(len(seen), dtype=bool), np.inf, price - seen * np.log(ratios))
     (cuts,) = best_partitions(costs[None])
-    return np.repeat(ratios[cuts[:-1], cuts[1:]], np.diff(cuts))
+    return np.repeat(ratios[cuts[:-1], cuts[1:]], np.diff(cuts)), float(price - costs[cuts[:-1], cuts[1:]].sum())
 
 
 class HazardPath(Path):
@@ -149,13 +181,22 @@ class HazardPath(Path):
         rate = max(events.sum(), 0.5) / exposure.sum()
         coefficients, evidence, leverage = _posteriors(self.design, events, exposure * rate)
         scores = evidence - CAUTIONS[:, None, None] * leverage.sum(axis=-1)
+        scores[:, :, 0] -= np.log(len(self.design))  # a constant is one model, whatever the scale
+        scores[:, :, :3] += SIMPLICITY
         shares = np.exp(np.maximum(scores - scores.max(axis=(1, 2), keepdims=True), -200))
         shares /= shares.sum(axis=(1, 2), keepdims=True)
         coefficients = np.einsum("csp,spk->csk", shares, coefficients)
         coefficients[:, 0, 0] += np.log(rate)
+        leverage = np.einsum("csp,spg->cg", shares, leverage)
         means = _rates(self.design, coefficients) * exposure
-        factors = np.array([_corrections(events, row) for row in means])
-        return Fitted(coefficients, factors, np.einsum("csp,spg->cg", shares, leverage))
+        factors = np.array([_steps(events, row, CORRECTION_PRICE)[0] for row in means])
+        flat, gain = _steps(events, exposure * rate, STEP_PRICE)
+        stepped = scores[:, 0, 0] + gain > scores.max(axis=(1, 2)) + STEP_MARGIN
+        if stepped.any():
+            stretch = np.cumsum(np.diff(flat, prepend=0) != 0)
+            coefficients[stepped], factors[stepped] = 0, flat * rate
+            leverage[stepped] = 2 * exposure / np.maximum(np.bincount(stretch, exposure), 1e-300)[stretch]
+        return Fitted(coefficients, factors, leverage)
 
     def _heights(self, fitted: Fitted) -> Floats:
         return _rates(self.design, fitted.coefficients) * fitted.factors
@@ -185,7 +226,9 @@ class HazardPath(Path):
         tally, bins = self.tally, self.bins
         times = np.linspace(bins.edges[:-1], bins.edges[1:], DRAWN_PER_BIN).T
         heights = _rates(bins.design(times.ravel()), self.fitted.coefficients[index : index + 1])[0]
-        heights *= np.repeat(self.fitted.factors[index], DRAWN_PER_BIN)
+        heights = heights.reshape(times.shape) * self.fitted.factors[index][:, None]
+        average = np.trapezoid(heights, dx=1 / (DRAWN_PER_BIN - 1))
+        heights = (heights * np.minimum(STEEPEST * self._heights(self.fitted)[index] / average, 1)[:, None]).ravel()
         knots = times.ravel() + bins.start
         if not tally.lost.size:  # nothing is hidden by censoring, so the little mass that is left follows on
             rate = max(heights[-1], 1 / bins.edges[-1])
@@ -197,9 +240,11 @@ class HazardPath(Path):
 
     def describe(self, index: int) -> str:
         steps = int(np.count_nonzero(np.diff(self.fitted.factors[index])))
+        if not self.fitted.coefficients[index].any():
+            return f"a hazard that is constant but for {steps} step{'s' * (steps != 1)}"
         freedom = f"a smooth hazard with {self.tuning['dimension'][index]:.1f} degrees of freedom"
         return freedom + f" and {steps} step{'s' * (steps > 1)}" * bool(steps)
 
 
 def _rates(design: Floats, coefficients: Floats) -> Floats:
-    return np.exp(np.einsum("sgk,csk->cg", design, coefficients).clip(-600, 600))
+    return np.asarray(np.exp(np.einsum("sgk,csk->cg", design, coefficients).clip(-300, 300)))

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Array, Floats, Ints
 from statsel.estimates.bases import cosine
 from statsel.estimates.mesh import Nodes
 from statsel.families.shapes import gaussian_transform
@@ -57,7 +57,7 @@ class Spectra:
         The mean square of each cosine.
     """
 
-    def __init__(self, table: Floats, mass: Floats, square: Floats, count: int) -> None:
+    def __init__(self, table: Floats, mass: Floats, square: Array, count: int) -> None:
         self.mass, self.square = mass, square
         overall = table.sum(axis=0)
         basis = cosines(table.shape[1], count)
@@ -81,4 +81,4 @@ class Spectra:
     def variance(self, fitted: Floats, leverage: float) -> Floats:
         """Return each cosine's variance given x, from the part of its variance that was `fitted`."""
         total = self.second - self.mean**2
-        return np.clip((total - fitted) / max(1 - leverage, 0.1), 0.02 * total, total)
+        return np.asarray(np.clip((total - fitted) / max(1 - leverage, 1e-3) ** 2, max(leverage, 0.02) * total, total))

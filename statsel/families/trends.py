@@ -13,6 +13,7 @@ from statsel.tally.conditional import ConditionalTally
 HUBER = 2.0  # in mean absolute residuals; a row any further off pulls on the location no harder
 CAP = 5.0  # likewise for the scale
 LOG_NORMAL = 0.41  # log E|Z| − E log|Z| for a normal Z
+LOCATION_SHARE, SCALE_SHARE = 1 / 5, 1 / 30  # the most degrees of freedom that a term has for each observation
 SETTLING_ROUNDS = 2  # after the last change to the model's form
 MOST_ROUNDS = 9
 LOGIT_ROUNDS = 6
@@ -20,11 +21,11 @@ MODELLED_ATOMS = 8  # the shares of any smaller point masses are constant
 
 
 class Trend(NamedTuple):
-    """A standardiser, the degrees of freedom that it used, and the jumps that it found along each variable."""
+    """A standardiser, the degrees of freedom that it used, and its nodes, which break at the jumps that it found."""
 
     standardiser: Standardiser
     freedom: float
-    breaks: tuple[tuple[float, ...], ...]
+    axes: list[Nodes]
 
 
 def nodes_along(tally: ConditionalTally, count: int) -> list[Nodes]:
@@ -34,7 +35,7 @@ def nodes_along(tally: ConditionalTally, count: int) -> list[Nodes]:
 
 def spline_nodes(tally: ConditionalTally) -> list[Nodes]:
     """Return nodes so fine that the penalty alone decides the smoothing."""
-    count = 32 if tally.size < 1000 else 64 if tally.size < 50_000 else 128
+    count = 32 if tally.size < 1000 else 64 if tally.size < 200_000 else 128
     return nodes_along(tally, count // (2 if len(tally.covariates) > 2 and count > 32 else 1))
 
 
@@ -43,14 +44,14 @@ def fit_trend(
 ) -> Trend:
     """Fit a robust location and scale in turn, adding the jumps and the interactions that the residuals show."""
     plain, axes = Standardiser(origin=origin), list(axes)
-    g = plain.forward(tally.y)
+    g, size = plain.forward(tally.y), 1 / float(weights @ weights)
     low, middle, high = plain.forward(tally.line.quantiles([0.05, 0.5, 0.95]))
-    location = Additive.over(points, axes, float(middle))
+    location = Additive.over(points, axes, float(middle), size, LOCATION_SHARE)
     residuals = g - middle
     residuals = g - location.step(weights * _huber(residuals / (high - low + 1e-100) * HUBER), residuals)
     least = max(1e-7 * float(high - low), 1e-100)
     typical = max(float(np.exp(weights @ np.log(np.abs(residuals) + least))), least)
-    scale = Additive.over(points, axes, np.log(typical) + LOG_NORMAL)
+    scale = Additive.over(points, axes, np.log(typical) + LOG_NORMAL, size, SCALE_SHARE)
     logs = np.log(np.abs(residuals) / typical + 0.01)
     spread = np.exp(scale.step(weights, logs))
     remaining = SETTLING_ROUNDS
@@ -72,7 +73,7 @@ def fit_trend(
         if remaining <= 0 and weights @ np.abs(np.log(spread / before)) < 0.1:
             break
     standardiser = Standardiser(location.surface, scale.surface, origin)
-    return Trend(standardiser, location.freedom + scale.freedom, tuple(nodes.breaks for nodes in axes))
+    return Trend(standardiser, location.freedom + scale.freedom, axes)
 
 
 def _pair_nodes(tally: ConditionalTally) -> list[Nodes]:
@@ -95,7 +96,8 @@ def atom_logits(tally: ConditionalTally) -> tuple[Surface, ...]:
     modelled = np.argsort(-tally.line.atom_shares)[:MODELLED_ATOMS]
     for position, atom in enumerate(tally.line.atoms):
         at_risk, hit = weights * (values >= atom), values == atom
-        model = Additive.over(points, axes, float(np.log(at_risk @ hit / (at_risk @ ~hit))))
+        size = float(at_risk.sum() ** 2 / (at_risk @ at_risk))
+        model = Additive.over(points, axes, float(np.log(at_risk @ hit / (at_risk @ ~hit))), size, LOCATION_SHARE)
         fitted = model.surface(points)
         for _ in range(LOGIT_ROUNDS * (position in modelled)):
             chance = logistic(fitted)

@@ -41,7 +41,7 @@ class CensoredTally(Tally):
 
     def at_risk(self, weights: Floats, times: Floats) -> Floats:
         """Return the sum of `weights` over the rows that last until each time."""
-        return np.maximum(weights.sum() - self.before(weights, times)[1], 0)
+        return np.asarray(np.maximum(weights.sum() - self.before(weights, times)[1], 0))
 
     @cached_property
     def survival(self) -> Floats:

@@ -14,7 +14,8 @@ from statsel.tally.base import Tally
 from statsel.tally.count import count_line
 from statsel.tally.covariates import Covariate
 from statsel.tally.line import Axis, LineTally
-from statsel.tally.rows import LARGEST, Census, screen
+from statsel.tally.rows import LARGEST, Census
+from statsel.tally.whole import copies_in, usable_rows
 
 LEAST_ROWS = 10
 MOST_PIECES = 2**20  # rows that repeat are expanded into at most about this many observations
@@ -36,6 +37,8 @@ class ConditionalTally(Tally):
         The conditioning variables, the response, and the fold or the time of each observation.
     unit
         The response's typical recording unit, or zero.
+    tied
+        The share of the observations that have the same recorded values as an earlier one.
     on_atoms
         The observations at the response's point masses, with weights on the same scale. The response comes first.
     gap
@@ -49,6 +52,7 @@ class ConditionalTally(Tally):
     y: Floats
     labels: Ints | None
     unit: float
+    tied: float
     on_atoms: tuple[Floats, ...]
     gap: int = 0
 
@@ -66,12 +70,6 @@ class ConditionalTally(Tally):
         return train / train.sum(), held_out / held_out.sum()
 
 
-def usable_rows(sample: ArraySample) -> tuple[Chunk, Census]:
-    """Return all of a sample's rows that have no missing value and some weight, and their census."""
-    weights, repeats = (None if v is None else np.asarray(v, float) for v in (sample.weights, sample.repeats))
-    return screen(Chunk(tuple(np.asarray(c, float) for c in sample.columns), weights, repeats, sample.labels))
-
-
 def count_conditional(
     sample: ArraySample, axis: Axis, levels: Sequence[list[Any] | None], missing: str
 ) -> ConditionalTally:
@@ -85,7 +83,7 @@ def count_conditional(
     rounded = line.lattice is not None or (
         not line.cells.exact and bool(np.isin(line.cells.points[len(line.cells) // 3 :][:3], rows.columns[0]).all())
     )
-    rows = _observations(rows, line, rounded, bounds)
+    rows, tied = _observations(rows, line, rounded, bounds)
     assert rows.weights is not None
     on_atoms: tuple[Floats, ...] = ()
     if line.atoms.size:
@@ -94,7 +92,7 @@ def count_conditional(
         everyone, rows = rows, rows.take(~massed)
     else:
         everyone = rows
-    weight = np.asarray(rows.weights) / np.sum(rows.weights)
+    weight = np.asarray(rows.weights) / np.asarray(rows.weights).sum()
     if 1 / (weight @ weight) < LEAST_ROWS - 1e-6:
         raise TooLittleData(
             f"{axis.name!r} has the weight of fewer than {LEAST_ROWS} observations off its point masses, too few "
@@ -115,6 +113,7 @@ def count_conditional(
         y=rows.columns[0],
         labels=rows.labels,
         unit=line.grain * rounded,
+        tied=tied,
         on_atoms=on_atoms,
     )
 
@@ -147,40 +146,39 @@ def _bounds(line: LineTally) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _observations(rows: Chunk, line: LineTally, rounded: bool, bounds: tuple[float, float]) -> Chunk:
-    """Return one weighted row for each independent observation. The outcome does not depend on row order."""
+def _observations(rows: Chunk, line: LineTally, rounded: bool, bounds: tuple[float, float]) -> tuple[Chunk, float]:
+    """Return one weighted row for each independent observation, whatever their order, and the share that are tied."""
     ones = np.ones(len(rows.columns[0]))
     weights, repeats = (ones if extra is None else extra for extra in (rows.weights, rows.repeats))
-    smooth = ~np.isin(rows.columns[0], line.atoms)
-    counted = weights * repeats * smooth
-    copies = max(counted.sum() ** 2 / (counted @ weights) / line.size, 1.0)
-    if not rounded and copies < 1.001 and rows.repeats is None:
-        return rows._replace(weights=weights)
+    smooth, copies = ~np.isin(rows.columns[0], line.atoms), copies_in(rows, line)
+    if not rounded and copies == 1 and rows.repeats is None:
+        return rows._replace(weights=weights), 0.0
     keys, first, inverse = np.unique(
         _keys([*rows.columns, weights, rows.labels]), return_index=True, return_inverse=True
     )
     repeats = np.bincount(inverse, repeats).astype(float)
     pieces = np.maximum(np.rint(repeats / max(copies, repeats.sum() / max(MOST_PIECES, len(ones)))), 1).astype(np.intp)
-    if not rounded and copies >= 1.001:
+    if not rounded and copies > 1:
         pieces[smooth[first]] = 1
     source = np.repeat(np.arange(len(first)), pieces)
     found = rows.take(first[source])._replace(weights=(weights[first] * repeats / pieces)[source], repeats=None)
+    tied = 1 - len(first) / len(source)
     if not rounded:
-        return found
+        return found, tied
     turn = np.arange(len(source)) - (pieces.cumsum() - pieces)[source]
     where = (keys[source] / 2.0**64 + _GOLDEN * turn) % 1
     y = _spread(found.columns[0], where, smooth[first[source]], line, bounds)
-    return found._replace(columns=(y, *found.columns[1:]))
+    return found._replace(columns=(y, *found.columns[1:])), tied
 
 
 def _keys(columns: list[Array | None]) -> Array:
     """Return a hash of each row."""
-    keys = np.uint64(0)
+    keys = np.zeros(1, np.uint64)
     for column in (column for column in columns if column is not None):
         keys = keys ^ (column + 0.0).view(np.uint64)
         for _ in range(2):
             keys = (keys ^ (keys >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray(keys)
+    return keys
 
 
 def _spread(y: Floats, where: Floats, smooth: Bools, line: LineTally, bounds: tuple[float, float]) -> Floats:

@@ -30,6 +30,8 @@ class Covariate:
         Values of the data: all the distinct ones if they are `few`, and otherwise enough to show where data lie.
     typical
         The median, or the commonest category.
+    near
+        The distance from all the data past which a value is far.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Covariate:
     landmarks: Floats
     few: bool
     typical: float
+    near: float
 
     @classmethod
     def of(cls, name: str, scale: Scale, levels: list[Any] | None, values: Floats) -> "Covariate":
@@ -59,7 +62,8 @@ class Covariate:
             landmarks = values[values.searchsorted(np.linspace(profile[0], profile[-1], LANDMARKS)).clip(0, rows - 1)]
         landmarks = np.unique(landmarks[(landmarks >= profile[0]) & (landmarks <= profile[-1])])
         typical = values[rows // 2 if levels is None else starts[np.diff(starts, append=rows).argmax()]]
-        return cls(name, scale, levels, profile, landmarks, len(starts) <= FEW_VALUES, float(typical))
+        near = max(NEAR, 4 / rows) * float(profile[-1] - profile[0])
+        return cls(name, scale, levels, profile, landmarks, len(starts) <= FEW_VALUES, float(typical), near)
 
     @property
     def span(self) -> float:
@@ -71,7 +75,7 @@ class Covariate:
         if self.levels is not None:
             return np.arange(float(len(self.levels)))
         if not self.span:
-            return self.profile[0] + np.array([0, 1 + abs(self.profile[0])])
+            return np.asarray(self.profile[0] + np.array([0, 1 + abs(self.profile[0])]))
         if self.few and len(self.landmarks) <= count:
             return self.landmarks
         even = (self.profile - self.profile[0]) / self.span
@@ -82,7 +86,7 @@ class Covariate:
         """Return which values lie far from all the data, beyond their ends or in a wide gap."""
         after = self.landmarks.searchsorted(values).clip(0, len(self.landmarks) - 1)
         distance = np.minimum(np.abs(values - self.landmarks[after]), np.abs(values - self.landmarks[after - 1]))
-        return distance > NEAR * self.span
+        return np.asarray(distance > self.near)
 
     def describe(self, value: float) -> str:
         """Return a value as text."""

@@ -32,12 +32,18 @@ def quartiles(result: "CensoredResult") -> list[str]:
     return [UNREACHED if q > 1 - result.tail_mass else result.axis.scale.describe(t, t or None) for q, t in pairs]
 
 
+def _plain_median(result: "CensoredResult") -> str:
+    reached = result.follow_up.times[result.follow_up.survival <= 0.5 + 1e-12]
+    return result.axis.scale.describe(reached[0], reached[0] or None) if reached.size else UNREACHED
+
+
 def data_facts(result: "CensoredResult") -> list[tuple[str, Any]]:
     """Return the events, the median, and what lies past the follow-up."""
     return [
         ("No. events", result.n_events),
         ("No. censored", result.nobs - result.n_events),
         ("Median", quartiles(result)[1]),
+        ("Kaplan–Meier median", _plain_median(result)),
         ("Tail mass", result.tail_mass),
     ]
 
@@ -71,7 +77,7 @@ def findings(result: "CensoredResult") -> list[str]:
         )
     else:
         spread = f"a quarter of events come by {lower}" + f", and three quarters by {upper}" * (upper != UNREACHED)
-        where = f"The median of {name} is {median}; {spread} ({counts})."
+        where = f"The median of {name} is {median} (by Kaplan–Meier, {_plain_median(result)}); {spread} ({counts})."
     times = result.lifetime.ppf((1 - result.tail_mass) * np.array([0.1, 0.5, 0.9]))
     rates = [
         f"{format_value(rate, 2)} at {show(t, t or None)}"

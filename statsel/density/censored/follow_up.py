@@ -80,4 +80,4 @@ def round_times(end: float) -> Floats:
     """Return four to eight round times from zero to at most `end`."""
     decade = 10.0 ** np.floor(np.log10(end / 7))
     step = next(decade * digit for digit in (1, 2, 5, 10) if end / (decade * digit) < 8)
-    return step * np.arange(int(end / step) + 1)
+    return np.asarray(step * np.arange(int(end / step) + 1))

@@ -26,11 +26,11 @@ from statsel.families.hazard import HazardPath
 from statsel.results.storable import RAW, present, storable
 from statsel.tally.base import Tally
 from statsel.tally.censored import CensoredTally
-from statsel.tally.conditional import usable_rows
 from statsel.tally.count import check_support, count_line
 from statsel.tally.line import Axis, LineTally
 from statsel.tally.rows import Census, weight_of
 from statsel.tally.values import Values
+from statsel.tally.whole import copies_in, usable_rows
 
 _KEPT_NOTES = ("Values ", "Counts vary", "Far outliers", "duplicate", "per day")  # that hold for the times as a whole
 
@@ -75,10 +75,8 @@ class CensoredProblem(Problem):
             )
         if settings.period is not None:
             raise StatselError("period does not apply to censored times, which are not circular. Leave it out.")
-        happened, coding = (
-            np.ones(len(column.values)),
-            "Every time is taken as an event, as Surv has no second argument.",
-        )
+        happened: Floats = np.ones(len(column.values))
+        coding = "Every time is taken as an event, as Surv has no second argument."
         if event:
             happened, words = read_events(values[event[0]], event[0].name)
             coding = f"In {event[0].name}, {words}."
@@ -91,7 +89,9 @@ class CensoredProblem(Problem):
         weighted = problem._weighted_events(rows)
         cuts = np.concatenate([family.cuts(axis) for family in settings.families])
         events = count_line(weighted, problem._axis_of_events(), cuts=cuts)
-        return replace(problem, times=_allowing_for_copies(times, weighted, events), events=events)
+        if (copies := copies_in(usable_rows(weighted)[0], events)) > 1:
+            times = replace(times, square=np.minimum(times.square * copies, times.weight**2))
+        return replace(problem, times=times, events=events)
 
     @property
     def rows(self) -> int:
@@ -233,12 +233,3 @@ def _count_times(rows: Chunk, census: Census, notes: list[str]) -> CensoredTally
         ended=ended.values,
         lost=lost.values,
     )
-
-
-def _allowing_for_copies(times: CensoredTally, weighted: ArraySample, events: LineTally) -> CensoredTally:
-    """Raise the noise of all the times by as much as duplicated rows raised that of the events."""
-    ones = np.ones(weighted.rows)
-    weights, repeats = (ones if extra is None else extra for extra in (weighted.weights, weighted.repeats))
-    counted: Floats = weights * repeats * ~np.isin(weighted.columns[0], events.atoms)
-    copies = counted.sum() ** 2 / (counted @ weights) / events.size
-    return times if copies < 1.001 else replace(times, square=np.minimum(times.square * copies, times.weight**2))

@@ -163,7 +163,7 @@ class CensoredResult(SelectionResult):
     def compare(self, others: Sequence[Any] | Mapping[Any, Any]) -> pd.DataFrame:
         """Set other methods or families beside this fit. "auto" is scored on the hazard, so it stands alone."""
         table = super().compare(others)
-        if table["selected"].str.contains("smooth hazard").nunique() > 1:
+        if table["selected"].str.contains("hazard").nunique() > 1:
             raise StatselError(
                 "For censored times 'auto' is scored on the hazard and other families on the density, so they cannot "
                 "be compared. Compare methods, or families other than 'auto'."

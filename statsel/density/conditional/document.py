@@ -125,7 +125,9 @@ def findings(result: "ConditionalResult") -> list[str]:
     for cut in _cuts(result):
         each, texts = cut.covariate, cut.texts()
         medians = cut.quantiles(cut.marks)[:, 2]
-        ends = dict.fromkeys([0, len(texts) - 1] if each.levels is None else [medians.argmin(), medians.argmax()])
+        ends = dict.fromkeys(
+            [0, len(texts) - 1] if each.levels is None else [int(medians.argmin()), int(medians.argmax())]
+        )
         parts = [
             f"{texts[i][2]} where {each.name} is {each.describe(cut.marks[i])} (90% of values from {texts[i][0]} to "
             f"{texts[i][-1]})"

@@ -108,7 +108,7 @@ class ConditionalProblem(Problem):
             tally = self._count(folds)
             folds = tally.labels
         choice = choose(self.families, tally, fit, partial(conditional_splits, fit.scheme, tally, fit.seed, folds))
-        fields = {
+        fields: dict[str, Any] = {
             "nobs": tally.nobs,
             "n_dropped": tally.n_dropped,
             "notes": tally.notes + choice.selection.notes,
@@ -139,7 +139,9 @@ def conditional_families(settings: Settings) -> tuple[Family, ...]:
     """Return the conditional versions of the families. Of the default histograms, the dyadic ones stand for all."""
     families = settings.families
     if any(isinstance(family, Dyadic) for family in families):
-        families = tuple(f for f in families if not (type(f) in (Regular, Irregular) and not any(vars(f).values())))
+        families = tuple(
+            f for f in families if not (isinstance(f, Irregular) or (isinstance(f, Regular) and f.bins is None))
+        )
     return tuple(version for family in families for version in _versions(family))
 
 
