@@ -75,6 +75,7 @@ def tracking(setting, options, replicates):
         columns=["selected", "estimated", "true", "variance", "bias", "excess"],
     )
     risks, frequency = column["true_loss"].mean(axis=0), np.bincount(each["selected"], minlength=len(oracles[0].table))
+    excess = risks[each["selected"]].mean() - risks.min()
     errors = np.abs(column["probability"] - frequency / replicates)
     found = {
         "probability error": errors.mean(),
@@ -84,7 +85,7 @@ def tracking(setting, options, replicates):
         "ratio of risks": risks[each["selected"]].mean() / risks.min(),
         "ratio of losses": each["true"].mean(),
         "rank correlation": each[["estimated", "true"]].corr("spearman").iloc[0, 1],
-        "excess / true": each["excess"].mean() / (risks[each["selected"]].mean() - risks.min()),
+        "excess / true": each["excess"].mean() / excess if excess > 1e-9 * risks.min() else np.nan,
     }
     if "risk" in column:
         return found | {"risk / true": (each["variance"] + each["bias"]).mean() / risks[each["selected"]].mean()}

@@ -209,7 +209,9 @@ def test_a_partition_shows_its_bounds_terms(rng):
 def test_a_clear_choice_and_a_toss_are_told_apart(rng):
     x = BETA.rvs(2000, random_state=rng)
     assert "is clear" in histograms(x, [1, 12]).fit().summary().notes[0]
-    assert "cannot tell" in histograms(x, [12, 13, 14, 15]).fit().summary().notes[0]
+    assert "cannot tell" in histograms(x, range(10, 30)).fit(method="holdout").summary().notes[0]
+    twins = DensitySelection(x, family=Kernel(bandwidths=[0.03, 0.031, 0.032])).fit()
+    assert "matters little" in twins.summary().notes[0]
 
 
 def test_compare_repeats_the_selection_on_common_folds(rng):

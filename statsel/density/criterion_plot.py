@@ -22,7 +22,7 @@ def plot_criterion(result: "SelectionResult", ax: "Axes | None") -> "Axes":
     ax = axes_or_new(ax)
     table = result.candidates.assign(near_tie=result.oracle.table["near_tie"])
     name = table.columns[1]
-    numeric = table[name].dtype.kind in "fi" and bool((table[name] > 0).all())
+    numeric = table[name].dtype.kind in "fi" and bool(table[name].notna().all())
     table = table.assign(x=table[name] if numeric else table.index)[np.isfinite(table["diff"])]
     best = table.nsmallest(MOST_POINTS, "diff")
     table = best.assign(barred=np.arange(len(best)) < MOST_BARS).sort_index()
@@ -31,8 +31,10 @@ def plot_criterion(result: "SelectionResult", ax: "Axes | None") -> "Axes":
     ax.plot([], [], "o", color="grey", markersize=4, label="near-tie (filled)")
     ax.plot(table["x"][result.selected], 0, "o", color="black", fillstyle="none", markersize=10, label="selected")
     ax.axhline(0, color="black", linewidth=0.6)
-    if numeric and table["x"].max() > 20 * table["x"].min():
+    if numeric and 0 < 20 * table["x"].min() < table["x"].max():
         ax.set_xscale("log")
+    elif table["x"].dtype.kind == "i":
+        ax.locator_params(axis="x", integer=True)
     ties = table[table["near_tie"]]
     top = max(2 * float(np.quantile(table["diff"], 0.5)), 1.5 * ties["diff"].max())
     if 0 < top < table["diff"].max():

@@ -77,10 +77,9 @@ def verdict(result: "SelectionResult", *, naming: bool = False) -> list[str]:
     if not rivals:
         return [f"{choice} is clear: every other candidate scores worse by more than two standard errors."]
     which = f"{rivals:,} of the {others:,} other candidates" if rivals < others else "any other candidate"
-    tied = f"the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}"
     if oracle.excess_risk < SMALL_STAKES * oracle.variance:
-        return [f"{choice} matters little: {tied}, but the likely ones have nearly the same error."]
-    return [f"{choice} is not clear-cut: {tied}."]
+        return ["The choice among the candidate estimators matters little: the likely ones have nearly the same error."]
+    return [f"{choice} is not clear-cut: the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}."]
 
 
 def _tied_range(result: "SelectionResult", ties: pd.Index) -> str:

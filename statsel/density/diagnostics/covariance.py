@@ -18,8 +18,8 @@ from statsel.families.projection import SeriesPath
 from statsel.progress import progress
 from statsel.tally.line import LineTally
 
-PAIRS = (610, 2584)  # the fewest and the most pairs probed; the most give variances to about 3%
-PROBED_ENTRIES = 2**20  # pairs times candidates or basis functions, between those bounds
+PAIRS = (610, 2584)  # the fewest and the most pairs probed; the most are within 5% of the sum over all pairs
+PROBED_ENTRIES = 2**17  # pairs times candidates or basis functions, between those bounds
 BATCH = 128  # candidates at once
 LEAST_SHARE = 0.25  # of the pairs' term; the term for single observations is a difference, and may come out negative
 
@@ -52,7 +52,7 @@ class FoldSpread(Spread):
         return variances
 
     def covariance(self, which: Ints) -> Floats:
-        chosen = self.deviations.take(which, axis=1)
+        chosen: Floats = self.deviations[:, which]
         return chosen.T @ chosen
 
 

@@ -14,15 +14,20 @@ ESTIMATED, EXACT = "estimated", "exact"
 
 
 def labelled_figures(oracle: "Oracle") -> list[tuple[str, float, str]]:
-    """Return the name, value and basis of each figure that applies."""
-    contested = oracle.source != "none"
+    """Return the name, value and basis of each figure that applies.
+
+    For searching families simulation finds the variance rough, the excess risk too high and the probabilities
+    unreliable, so the first two are named that way and the last is left out.
+    """
+    contested, searched = oracle.source != "none", np.isnan(oracle.p2)
+    same_choice = oracle.probabilities[oracle.selected] if contested and not searched else np.nan
     partition = oracle.partition
     figures = [
         ("Near-ties", len(oracle.near_ties) - 1 if contested else np.nan, ESTIMATED),
-        ("P(same choice)", oracle.probabilities[oracle.selected] if contested else np.nan, ESTIMATED),
-        ("Variance term", oracle.variance, ESTIMATED),
+        ("P(same choice)", same_choice, ESTIMATED),
+        ("Rough variance" if searched else "Variance term", oracle.variance, ESTIMATED),
         ("Squared bias", oracle.bias, ESTIMATED),
-        ("Mean excess risk", oracle.excess_risk, ESTIMATED),
+        ("Excess (upper)" if searched else "Mean excess risk", oracle.excess_risk, ESTIMATED),
         ("Mean oracle ratio", oracle.oracle_ratio, ESTIMATED),
         ("Criterion bias δ", oracle.delta, EXACT),
         ("Leading constant L", oracle.leading_constant, EXACT),
@@ -31,7 +36,7 @@ def labelled_figures(oracle: "Oracle") -> list[tuple[str, float, str]]:
         ("Excess loss p1", oracle.p1, ESTIMATED),
         ("Variance vs LOO", oracle.fold_variance, ESTIMATED),
         ("Cells D", partition.get("cells", np.nan), EXACT),
-        ("Cells' variance", partition.get("variance", np.nan) if np.isnan(oracle.p2) else np.nan, ESTIMATED),
+        ("Cells' variance", partition.get("variance", np.nan) if searched else np.nan, ESTIMATED),
         ("inf f (D - 1)/n", partition.get("variance_low", np.nan), ESTIMATED),
         ("sup f (D - 1)/n", partition.get("variance_high", np.nan), ESTIMATED),
         ("True loss", oracle.true_loss, EXACT),
