@@ -81,3 +81,10 @@ def test_new_values_have_a_finite_log_density(rng):
 def test_resampling_works(data, options):
     result = DensitySelection(data("faithful")["waiting"][:100]).fit(**options)
     assert slow.peaks(result, 30, 110) == 2
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_quantiles_hold_across_very_different_scales(rng, sign):
+    x = sign * np.concatenate([rng.lognormal(0, 4, 1500), rng.normal(1e4, 0.1, 1500)]) - 3
+    levels = np.linspace(0.1, 0.9, 9)
+    np.testing.assert_allclose(DensitySelection(x).fit().cdf(np.quantile(x, levels)), levels, atol=0.03)

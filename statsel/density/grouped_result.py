@@ -128,7 +128,7 @@ class GroupedResult(Result, Mapping[Any, Any]):
         from statsel.density.document import methods
 
         findings = [
-            f"For {self.name} = {_text(level)}: {result.findings()[0]}" for level, result in self._largest(5).items()
+            f"Group {_text(level)}. {result.findings()[0]}" for level, result in self._largest(5).items()
         ]
         paragraph, references = methods(list(self.values()))
         digest = hashlib.sha256(repr([(level, result.data_hash) for level, result in self.items()]).encode())

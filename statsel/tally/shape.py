@@ -59,15 +59,14 @@ def separations(cells: Cells, running: Floats, start: int, stop: int, depth: int
 def edge_powers(cells: Cells, running: Floats, size: float) -> tuple[float, float]:
     """Return, for each end, the power of the distance with which the mass near it grows.
 
-    This is Hill's estimator on the outermost observations: about 1 where the data stay dense up to the end, less at
-    a pole, and 2 or more where they thin out.
+    It is about 1 where the data stay dense up to the end, less at a pole, and 2 or more where they thin out. A power
+    of a puts the outermost observations, on average, a/(a + 1) of the way from the end to the innermost of them.
     """
-    outermost = min(size / 3, 4 * size**0.45)
+    outermost = min(0.4 * size, 5 * size**0.45)
     steps = max(2, min(int(outermost), 64))
     levels = (np.arange(1, steps + 1) * outermost / steps + 0.5 * cells.exact) / size
     quantiles = cells.quantiles(running, np.concatenate([levels, 1 - levels])).reshape(2, steps)
     distances = np.abs(quantiles - [[cells.left[0]], [cells.right[-1]]]) + 1e-300
-    mean_log = np.log(distances[:, -1]) - np.log(distances[:, :-1]).mean(axis=1)
-    expected = np.log(steps / np.arange(1, steps)).mean() if outermost > 4 * steps or not cells.exact else 1.0
-    low, high = expected / np.maximum(mean_log, 1e-3)
+    way = distances[:, :-1].mean(axis=1) / distances[:, -1]
+    low, high = way / np.maximum(1 - way, 1e-3)
     return float(low), float(high)

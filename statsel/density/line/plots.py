@@ -84,18 +84,7 @@ def plot_density(result: "DensityResult", ax: "Axes | None") -> "Axes":
     ax.fill_between(positions(scale, edges), np.append(heights, heights[-1]), step="post", color=FAINT, linewidth=0)
     x, density = outline(distribution, low, high)
     ax.plot(positions(scale, x), density, color=MAIN)
-    for i in np.argsort(-distribution.shares)[:MARKED_ATOMS]:
-        if low <= distribution.atoms[i] <= high:
-            at = positions(scale, distribution.atoms[i : i + 1])[0]
-            ax.axvline(at, ymax=0.92, color=ACCENT, linewidth=1.2)
-            ax.annotate(
-                f"{distribution.shares[i]:.1%}",
-                (at, 0.93),
-                xycoords=("data", "axes fraction"),
-                color=ACCENT,
-                ha="center",
-                size="small",
-            )
+    _mark_atoms(ax, distribution, scale, low, high)
     ax.set_xlim(*positions(scale, np.array([low, high])))
     typical = float(np.quantile(distribution.pdf(distribution.curve.ppf(np.linspace(0.01, 0.99, 99))), 0.8))
     peak, bar = float(density.max()), float(heights.max())
@@ -106,6 +95,20 @@ def plot_density(result: "DensityResult", ax: "Axes | None") -> "Axes":
     beyond = f"   ({hidden:.1%} of the mass lies beyond the plot)" * (hidden > 0.0015)
     label(ax, axis_label(result.axis.name, scale) + beyond, f"density{scale.density_unit}")
     return ax
+
+
+def _mark_atoms(ax: "Axes", distribution: Distribution, scale: Scale, low: float, high: float) -> None:
+    """Draw the largest point masses as lines, with their shares wherever there is room."""
+    labelled: list[float] = []
+    for i in np.argsort(-distribution.shares)[:MARKED_ATOMS]:
+        if not low <= (atom := float(distribution.atoms[i])) <= high:
+            continue
+        at = positions(scale, np.array([atom]))[0]
+        ax.axvline(at, ymax=0.92, color=ACCENT, linewidth=1.2)
+        if all(abs(atom - other) > 0.08 * (high - low) for other in labelled):
+            labelled.append(atom)
+            share = f"{distribution.shares[i]:.1%}"
+            ax.annotate(share, (at, 0.93), xycoords=("data", "axes fraction"), color=ACCENT, ha="center", size="small")
 
 
 def plot_densities(results: Mapping[str, "DensityResult"], title: str, ax: "Axes | None") -> "Axes":

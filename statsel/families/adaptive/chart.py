@@ -9,13 +9,12 @@ from statsel.arrays import Bools, Floats
 from statsel.families.adaptive.bands import smooth
 from statsel.tally.cells import Cells
 from statsel.tally.line import LineTally
-from statsel.tally.shape import edge_powers, finest_scale
+from statsel.tally.shape import EDGE_POWER, edge_powers, finest_scale
 
 # Lengths are in standard deviations of the densest stretch.
 EVEN_RANGE = 14.0  # data that span less get even bins
 KNEE = 3.0  # otherwise bins widen from about here
 MARGIN = 0.2  # past an open end, as a share of the range at n = 100
-CLOSED_POWER = 1.5  # generous, since a fit can still fall to zero before an edge, but cannot jump without one
 NEAR_BOUND = 8.0  # an edge within this many spacings of a declared bound is taken to be that bound
 
 
@@ -68,15 +67,16 @@ class Chart:
         marks = (cells.quantiles(running, np.array([level, 1 - level, 0.25, 0.5, 0.75])) - centre) / scale
         reach = (np.array([cells.left[0], cells.right[-1]]) - centre) / scale
         spacings = np.abs(marks[:2] - reach) / outermost
+        slack = np.maximum(spacings - tally.grain / scale, 0)  # how far past the last value an edge may lie
         bins = refinement * (256 if size < 2_000 else 512 if size < 8_000 else 1024)
         if tally.axis.period:
             closed = True, True
             edges: Floats = (np.linspace(*tally.span, bins + 1) - centre) / scale
         else:
             powers = tally.end_powers if run == tally.bulk else edge_powers(cells, running, size)
-            dense = np.less(powers, CLOSED_POWER) & (size >= 30)
+            dense = np.less(powers, EDGE_POWER) & (size >= 30)
             bounds = (np.array(tally.axis.support) - centre) / scale
-            closed, edges = _edges(reach, spacings * (tally.lattice is None), dense, bounds, size, bins)
+            closed, edges = _edges(reach, slack, dense, bounds, size, bins)
         places = (
             _unsplit(centre + scale * edges, tally) if tally.lattice or (tally.grain and not tally.binned) else None
         )
@@ -140,7 +140,7 @@ def _edges(
     knee = KNEE if reach[1] - reach[0] > EVEN_RANGE else 10 * KNEE
     warped = np.arcsinh(reach / knee)
     margin = min((warped[1] - warped[0]) * MARGIN * (100 / size) ** (0.2 if size > 30 else 0.55), 5)
-    ends = np.where(dense, reach + outward * spacings, knee * np.sinh(warped + outward * margin))
+    ends = np.where(dense, reach + outward * spacings / 2, knee * np.sinh(warped + outward * margin))
     bounded = outward * (bounds - ends) <= dense * NEAR_BOUND * spacings
     ends = np.where(bounded, bounds, ends)
     low, high = np.arcsinh(ends / knee)

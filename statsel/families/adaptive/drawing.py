@@ -8,7 +8,8 @@ from statsel.families.adaptive.chart import Chart
 from statsel.tally.line import LineTally
 
 HAZE = 0.02  # observations' worth of mass spread over the chart, so that a new value there is never impossible
-TAIL = np.geomspace(0.02, 1e4, 40)  # knots past an open end, in lengths of the chart
+EDGE_FALL = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8])  # knots past an edge, in lengths of its fall
+TAIL = np.geomspace(0.6, 1e4, 24)  # and further knots, in lengths of the chart
 PER_COARSE_BIN = 8
 
 
@@ -25,12 +26,25 @@ def draw(chart: Chart, masses: Floats, tally: LineTally) -> Curve:
         np.concatenate([chart.edges[:1], knots, chart.edges[-1:]]),
         np.concatenate([ends[:1], heights, ends[1:]]),
     )
-    beyond, fading = TAIL * (knots[-1] - knots[0]), haze / len(masses) * (1 + 10 * TAIL) ** -5
-    if not chart.closed[0]:
-        knots, heights = np.append(knots[0] - beyond[::-1], knots), np.append(fading[::-1] / chart.widths[0], heights)
-    if not chart.closed[1]:
-        knots, heights = np.append(knots, knots[-1] + beyond), np.append(heights, fading / chart.widths[-1])
+    if not chart.circular:
+        faint = haze / (knots[-1] - knots[0]) / 10
+        (left, below), (right, above) = (_tail(chart, side, ends[side], faint, tally.grain) for side in (0, 1))
+        knots = np.concatenate([knots[0] - left[::-1], knots, knots[-1] + right])
+        heights = np.concatenate([below[::-1], heights, above])
     return _cut(chart.centre + chart.scale * knots, heights, *_bounds(tally))
+
+
+def _tail(chart: Chart, side: int, height: float, faint: float, grain: float) -> tuple[Floats, Floats]:
+    """Return distances past one end of the chart, and the heights there.
+
+    An edge found in the data is known only to within the spacing of the values, so the density falls over that length.
+    """
+    length = chart.edges[-1] - chart.edges[0]
+    fall = max(0.7 * (chart.spacings[side] - grain / chart.scale), 1e-3 * chart.widths[-side])
+    distances = np.concatenate([min(fall, length / 16) * EDGE_FALL, length * TAIL])
+    heights = faint * (1 + 30 * distances / length) ** -6
+    heights[: len(EDGE_FALL)] += height * np.exp(-EDGE_FALL) * (EDGE_FALL < EDGE_FALL[-1])
+    return distances, heights
 
 
 def _refined(chart: Chart, heights: Floats) -> tuple[Floats, Floats]:

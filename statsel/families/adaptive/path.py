@@ -7,15 +7,17 @@ import numpy as np
 from statsel.arrays import Floats
 from statsel.criteria.paths import Path
 from statsel.estimates.curve import Curve
-from statsel.families.adaptive.chart import Chart
+from statsel.families.adaptive.chart import KNEE, Chart
 from statsel.families.adaptive.drawing import draw
 from statsel.families.adaptive.smoother import Smoothed, Smoother
 from statsel.families.base import Request
 from statsel.families.linear import with_far_values
 from statsel.tally.line import LineTally
+from statsel.tally.shape import CLUSTER_SIZE
 
-CAUTIONS = np.array([0.9, 1.1, 1.35])
-REFINEMENT = 4
+CAUTIONS = np.array([0.9, 1.1, 1.35])  # the error is nearly level over these, so a chance winner costs little
+CROWDED = 0.05  # the share of a cluster that one bin may hold
+REFINEMENT = 4  # of the bins, each time that they prove too wide
 MOST_REFINEMENTS = 2
 
 
@@ -28,9 +30,10 @@ class AdaptivePath(Path):
     def __init__(self, tally: LineTally, request: Request) -> None:
         self.tally, self.request = tally, request
         self.tuning = {"caution": CAUTIONS}
+        refinement = REFINEMENT ** max(request.stretch, 0)
         runs = [cluster.cells for cluster in tally.clusters if not cluster.far]
-        self.smoothers = [Smoother(Chart.of(tally, run, REFINEMENT ** max(request.stretch, 0))) for run in runs]
-        self.binned = [smoother.chart.binned(tally.weight[None])[0] for smoother in self.smoothers]
+        charts, self.binned = zip(*(part for run in runs for part in _charts(tally, run, refinement)), strict=True)
+        self.smoothers = [Smoother(chart) for chart in charts]
 
     @cached_property
     def fits(self) -> list[Smoothed]:
@@ -71,7 +74,7 @@ class AdaptivePath(Path):
 
     def describe(self, index: int) -> str:
         if len(self.fits) > 1:
-            return f"an adaptive smooth of each of {len(self.fits)} clusters"
+            return f"an adaptive smooth of each of {len(self.fits)} parts of the data"
         start, corrected = self.fits[0].starts[index], self.fits[0].corrected[index]
         if not start:
             return "an adaptive smooth that keeps detail only where it stands clear of the noise"
@@ -83,6 +86,21 @@ class AdaptivePath(Path):
             fit.unresolved and not smoother.chart.coarse and smoother.chart.size > 1000 for smoother, fit in pairs
         )
         return int(finer and self.request.stretch < MOST_REFINEMENTS)
+
+
+def _charts(tally: LineTally, run: slice, refinement: int, splits: int = 3) -> list[tuple[Chart, Floats]]:
+    """Return a cluster's chart with its binned weights, or several if a second dense spot falls within one wide bin."""
+    chart = Chart.of(tally, run, refinement)
+    weights = chart.binned(tally.weight[None])[0]
+    crowded = int(np.where(np.abs(chart.middles) > KNEE, weights, 0).argmax())
+    if splits and not chart.circular and weights[crowded] > CROWDED * weights.sum():
+        places = chart.centre + chart.scale * np.array([*chart.edges[crowded : crowded + 2], 0])
+        first, last, centre = chart.cells.points.searchsorted(places)
+        cut = int(centre + (first if first > centre else last)) // 2
+        if min(last - first, cut, len(chart.cells) - cut) >= 2 * CLUSTER_SIZE:
+            halves = slice(run.start, run.start + cut), slice(run.start + cut, run.stop)
+            return [part for half in halves for part in _charts(tally, half, refinement, splits - 1)]
+    return [(chart, weights)]
 
 
 def _contrast(chart: Chart, masses: Floats, weights: Floats) -> Floats:

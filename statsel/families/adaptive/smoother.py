@@ -68,18 +68,20 @@ class Smoother:
     def _mixtures(self) -> Mixtures:
         return Mixtures.on(self.chart)
 
-    @cached_property
-    def _jaggedness(self) -> Floats | float:
-        """Each bin's size against those around it, where rounding makes the bins uneven."""
-        chart = self.chart
-        return chart.sizes / smooth(chart.sizes, len(chart.sizes) / 16, chart.circular) if chart.coarse else 1.0
+    def _against_neighbours(self, reach: float) -> Floats | float:
+        """Return each bin's size against those within `reach` bins, where rounding makes the bins uneven."""
+        if not self.chart.coarse:
+            return 1.0
+        logs = np.log(self.chart.sizes)
+        return np.exp(logs - smooth(logs, reach, self.chart.circular))
 
     def fit(self, weights: Floats, cautions: Floats) -> Smoothed:
         """Fit binned weights. A caution multiplies the evidence that a parameter or a detail needs."""
         chart = self.chart
         counts = weights * chart.exposure
-        plain, own_weight = plain_smooth(counts / self._jaggedness, chart.circular)
-        plain *= self._jaggedness
+        jaggedness = self._against_neighbours(len(counts) / 16)
+        plain, own_weight = plain_smooth(counts / jaggedness, chart.circular)
+        plain *= jaggedness
         if self.parametric:
             starts, leverage, names = self._starts(counts, plain, own_weight, cautions)
         else:
@@ -90,9 +92,7 @@ class Smoother:
         bands, noise_ratio = detail(counts, starts, chart.circular)
         thresholds = THRESHOLD + THRESHOLD_GROWTH * np.maximum(np.log2(len(counts) / 25 / filters.bandwidths), 0)
         kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
-        correction = (kept * bands).sum(axis=1)
-        if chart.coarse:
-            correction *= chart.sizes / smooth(chart.sizes, 1.5, chart.circular)
+        correction = (kept * bands).sum(axis=1) * self._against_neighbours(1.5)
         masses = np.maximum(starts + correction, 0) / chart.exposure
         masses *= weights.sum() / masses.sum(axis=1, keepdims=True)
         leverage = leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE)
