@@ -160,7 +160,8 @@ def density(**options: Any) -> None:
 
 @statsel_command.command()
 @_INPUT
-@_option("method", str, "NAME", "mom, lepski, catoni or lee_valiant.")
+@_option("method", str, "NAME", "auto (default), lee_valiant, mom, lepski or catoni (default with --sigma).")
+@_option("radius", click.Choice(["exact", "2e"]), None, "The bound behind the radius of a median of means.")
 @_option("blocks", int, "N", "The number of blocks of a median of means.")
 @_MEANS
 @_SEED

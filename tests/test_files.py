@@ -152,10 +152,16 @@ def test_labels_stay_as_they_are_written(read):
     assert frame.iloc[:2, 1:].to_numpy().tolist() == [["01", "None", "1.1", 10], ["1", "10", "1.10", 9]]
 
 
+def test_accents_are_one_label_however_encoded_and_case_gets_a_note(tmp_path):
+    (tmp_path / "d.csv").write_text("x,g\n1,s\u00fcd\n2,su\u0308d\n3,\n4,S\u00fcd", "utf-8")
+    frame, (note,) = read_file(tmp_path / "d.csv", Request("x ~ 1 | g"), Format())
+    assert frame["g"].dropna().tolist() == ["süd", "süd", "Süd"] and "different labels" in note
+
+
 def test_a_dot_reads_every_named_column_that_is_not_removed(read):
     text = "Assay\n;id;a;b\n0;p;1,5;2\n1;q;2,5;4\n"
     assert read(text, ". - id ~ 1").drop(columns="id").to_dict("list") == {"a": [1.5, 2.5], "b": [2, 4]}
-    with pytest.raises(StatselError, match="line 3, 'id'"):
+    with pytest.raises(StatselError, match=r"line 3, 'id'.*write \. - `id`"):
         read(text, ". ~ 1")
 
 

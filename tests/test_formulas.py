@@ -87,6 +87,16 @@ def test_rows_outside_the_subset_are_neither_computed_nor_lagged():
     assert values("~ k | g", "lag(k) > 0").tolist() == [3]
 
 
+def test_the_right_side_of_surv_names_groups():
+    formula = Formula.parse("Surv(k, c) ~ g | in")
+    assert (formula.right, [term.name for term in formula.groups]) == ((), ["g", "in"])
+
+
+def test_a_subset_that_is_never_known_keeps_no_row():
+    with pytest.raises(StatselError, match="keeps no row"):
+        values("~ x", "lag(d, 9)")
+
+
 def test_the_dot_stands_for_what_is_not_used_elsewhere():
     formula = Formula.parse(". - b ~ log(c) | g", ["a", "b", "c", "g", "w", "odd`name"], ["w"])
     assert [term.name for term in formula.left] == ["a", "odd`name"]

@@ -88,7 +88,8 @@ def scale_of(series: pd.Series, name: str) -> Scale:
         return _date_scale(series, name)
     if kind not in _NUMBERS:
         _refuse_text(series, name)
-    if kind in ("integer", "decimal") and len(known := series.dropna() if series.hasnans else series):
+    wide = kind in ("integer", "decimal") and getattr(series.dtype, "itemsize", 8) >= 8
+    if wide and len(known := series.dropna() if series.hasnans else series):
         with suppress(OverflowError):  # an infinite Decimal, which the fit refuses
             low, high = int(known.min()), int(known.max())
             if max(-low, high) > EXACT_INTEGERS and min(abs(low), abs(high)) > high - low:

@@ -1,6 +1,7 @@
 """From a CSV, TSV, xlsx or Parquet file to the columns that a command needs."""
 
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,7 +67,7 @@ def _frame_of(sheet: Sheet, request: Request, declared: Format, notes: list[str]
     roles, cells = request.roles(aliases), sheet.tidied(notes)
     if not declared.keep_totals:
         cells.refuse_labelled_totals({position for position, name in enumerate(aliases) if name in roles})
-    reader, texts = _Reader(cells, declared, notes), dict(zip(aliases, cells.columns, strict=False))
+    reader, texts = _Reader(cells, declared, notes, request.named), dict(zip(aliases, cells.columns, strict=False))
     columns = {name: reader.column(name, texts[name], role) for name, role in roles.items()}
     if not declared.keep_totals:
         measured = [name for name, role in roles.items() if role == "quantity"]
@@ -93,7 +94,7 @@ def _read_parquet(path: Path, request: Request, declared: Format, notes: list[st
     remedy = "Only a plain or joint density, without lags, --folds or --na, is streamed. Use one, or fewer rows."
     limits.enforce(values, LOADED_VALUES, "values to load", remedy)
     table = dataset.to_table(columns=[stored[name] for name in roles])
-    reader = _Reader(Sheet([], [], lambda: np.arange(1, len(table) + 1), unit="row"), declared, notes)
+    reader = _Reader(Sheet([], [], lambda: np.arange(1, len(table) + 1), unit="row"), declared, notes, request.named)
     return _table({name: reader.stored(name, table[stored[name]], role) for name, role in roles.items()}, request)
 
 
@@ -104,6 +105,7 @@ class _Reader:
     sheet: Sheet
     declared: Format
     notes: list[str]
+    named: Container[str]
 
     def stored(self, name: str, values: Any, role: Role) -> pd.Series:
         """Return a column that has a type of its own. Only text that must be a quantity is read further."""
@@ -116,9 +118,10 @@ class _Reader:
         """Return a column as numbers, dates, durations, truth values or else text."""
         remarks: list[str] = []
         try:
-            values = self._labels(texts) if role == "label" else self._values(texts, role, remarks)
+            values = self._labels(texts, remarks) if role == "label" else self._values(texts, role, remarks)
         except Misread as fault:
-            self.sheet.refuse(fault.row, f"{name!r} holds {texts[fault.row].as_py()!r:.60}, {fault.problem}")
+            hint = "" if name in self.named else f" To leave the column out, write . - `{name:.60}` in the formula."
+            self.sheet.refuse(fault.row, f"{name!r} holds {texts[fault.row].as_py()!r:.60}, {fault.problem}{hint}")
         self.notes += [f"{name!r} {remark}." for remark in remarks]
         return as_series(values, name)
 
@@ -128,9 +131,9 @@ class _Reader:
             return values
         if role == "quantity":
             spellings.refuse_first(pc.invert(spellings.are_numbers(cells)), spellings.NOT_A_NUMBER)
-        return self._without(texts, spellings.MISSING_LABELS)
+        return _as_text(self._without(texts, spellings.MISSING_LABELS), remarks)
 
-    def _labels(self, texts: Any) -> Any:
+    def _labels(self, texts: Any, remarks: list[str]) -> Any:
         """Return labels as values, so that they sort as such, unless that would change or merge any."""
         cells = self._without(texts, spellings.MISSING_LABELS)
         distinct = cells.unique().drop_null()
@@ -139,7 +142,7 @@ class _Reader:
                 values = self._typed(distinct, [])
                 if values is not None and as_series(values, "").nunique() == len(distinct):
                     return self._typed(cells, [])
-        return cells
+        return _as_text(cells, remarks)
 
     def _typed(self, cells: Any, remarks: list[str]) -> Any:
         """Return cells as what most of the first ones are, or None if that is text."""
@@ -171,6 +174,19 @@ class _Reader:
         samples = (column[:SAMPLE_CELLS] for column in self.sheet.columns[:HINTING_COLUMNS])
         shown = [spellings.marks_shown(self._without(sample, spellings.MISSING)) for sample in samples]
         return {mark for marks in shown if len(marks) == 1 for mark in marks}
+
+
+def _as_text(cells: Any, remarks: list[str]) -> Any:
+    """Return labels with each accent encoded in one way, and remark on two that differ only in case."""
+    distinct = cells.unique().drop_null()
+    written = distinct.to_pylist()
+    labels = [unicodedata.normalize("NFC", label) for label in written]
+    seen: dict[str, str] = {}
+    for label in labels:
+        if (other := seen.setdefault(label.casefold(), label)) != label:
+            remarks.append(f"holds both {other!r:.40} and {label!r:.40}, which count as different labels")
+            break
+    return cells if labels == written else pa.array(labels).take(pc.index_in(cells, distinct))
 
 
 def _mostly(mask: Any) -> bool:

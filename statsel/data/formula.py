@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from statsel.arrays import Bools, Ints
@@ -215,7 +216,9 @@ def subset_mask(subset: Any, frame: Frame, groups: Ints | None = None) -> Bools:
         values = frame[subset] if subset in frame else evaluate(Expression.parse(subset), frame, groups)
     else:
         values = frame.per_row("subset", subset)
-    if pd.api.types.infer_dtype(values) != "boolean" and values.notna().any():
+    if values.isna().all():
+        return np.zeros(len(values), bool)
+    if pd.api.types.infer_dtype(values) != "boolean":
         raise StatselError("subset must be true or false for each row. Pass a condition such as 'age >= 18'.")
     mask: Bools = values.astype("boolean").to_numpy(bool, na_value=False)
     return mask

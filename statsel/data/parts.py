@@ -51,6 +51,8 @@ def parts_of(data: Any) -> Parts:
         return data
     if library_of(data) == "pyarrow":
         return DatasetParts(data, data.schema.names)
+    if type(data).__name__.startswith("Delayed"):
+        raise StatselError("data is a delayed value of unknown shape. Wrap it with Dask's from_delayed.")
     if isinstance(data, Mapping):
         first, *others = sorted(data, key=lambda name: library_of(data[name]) != "dask")
         parts = _dask_column(str(first), data[first])
@@ -190,7 +192,7 @@ class _DaskArrays(_Dask):
             array = array.rechunk(first.chunks)
         elif array.numblocks != first.numblocks or not np.isnan(array.shape[0] + first.shape[0]):
             raise StatselError(
-                f"{name.strip('<>')} has the shape {array.shape} for {first.shape[0]:,} rows. "
+                f"{name.strip('<>')} has the shape {array.shape}, and the data {first.shape}. "
                 "Give one value for each row, in the same chunks if their sizes are unknown."
             )
         return _DaskArrays(self.arrays | {name: array})

@@ -132,7 +132,7 @@ class Sheet:
         In a column that is `read`, a word such as "Total" that other rows have too is a label like any other.
         """
         above = self.columns[0][: min(len(self) // 2, 100)]
-        numbered = len(above) > 1 and all(map(is_number, above.to_pylist()))
+        numbered = len(self.header) > 1 and len(above) > 1 and all(map(is_number, above.to_pylist()))
         for row in (0, *reversed(self.last_rows())):
             for position, cell in enumerate(self.row(row)):
                 unread = position not in read and "total" in cell.casefold()
