@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Array, Floats, Ints
-from statsel.data.frames import EXACT_INTEGERS, Frame, as_series, is_frame
+from statsel.data.frames import EXACT_INTEGERS, Frame, as_series, is_frame, library_of
 from statsel.data.scale import Scale
 from statsel.errors import StatselError
 
@@ -223,5 +223,6 @@ def default_names(count: int) -> list[str]:
 
 def series_name(series: Any) -> str:
     """Return the name of a single column."""
-    name = getattr(series, "name", None)
+    dask_array = library_of(series) == "dask" and not hasattr(series, "to_frame")  # whose name is a task's key
+    name = None if dask_array else getattr(series, "name", None)
     return "x" if name is None or name == "" else str(name)

@@ -61,7 +61,7 @@ def parts_of(data: Any) -> Parts:
         return _DaskFrame(data)
     if hasattr(data, "chunks") and data.ndim == 2 and data.shape[1] >= 1:
         return _DaskArrays({name: data[:, j] for j, name in enumerate(default_names(data.shape[1]))})
-    return _dask_column(series_name(data) if hasattr(data, "to_frame") else "x", data)
+    return _dask_column(series_name(data), data)
 
 
 def _dask_column(name: str, values: Any) -> Parts:
