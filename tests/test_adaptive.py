@@ -88,3 +88,20 @@ def test_quantiles_hold_across_very_different_scales(rng, sign):
     x = sign * np.concatenate([rng.lognormal(0, 4, 1500), rng.normal(1e4, 0.1, 1500)]) - 3
     levels = np.linspace(0.1, 0.9, 9)
     np.testing.assert_allclose(DensitySelection(x).fit().cdf(np.quantile(x, levels)), levels, atol=0.03)
+
+
+def test_the_summary_sets_the_best_single_bandwidth_beside_it(rng):
+    x = rng.exponential(size=3000)
+    text = " ".join(str(DensitySelection(x).fit(method="vfold").summary()).split())
+    bandwidth = DensitySelection(x, family="kernel").fit(method="vfold").params["bandwidth"]
+    assert f"better than the best single bandwidth, {bandwidth:.4g}" in text
+
+
+@pytest.mark.parametrize("cause", ["clumps", "heavy rows"])
+def test_lumpy_data_draw_no_spikes(rng, cause):
+    if cause == "clumps":
+        result = DensitySelection(np.repeat(rng.normal(size=2000), 6) + rng.normal(0, 1e-4, 12_000)).fit()
+    else:
+        result = DensitySelection(rng.normal(size=20_000), weights=rng.pareto(2.2, 20_000)).fit()
+    assert slow.peaks(result, -4, 4) == 1
+    assert slow.squared_error(result, stats.norm, -5, 5) < 1e-3

@@ -96,7 +96,11 @@ def _tied_range(result: "SelectionResult", ties: pd.Index) -> str:
 def diagnostics(result: "SelectionResult") -> list[Facts | Table | Figure | str]:
     """Return the report's diagnostics: the figures, the advice and the pictures that apply."""
     oracle = result.oracle
-    parts: list[Facts | Table | Figure | str] = [oracle_table(oracle), *oracle.advice]
+    parts: list[Facts | Table | Figure | str] = [
+        oracle_table(oracle),
+        *filter(None, [oracle.benchmark]),
+        *oracle.advice,
+    ]
     if len(oracle.table) > 1:
         caption = (
             "The criterion of each candidate, above that of the winner, with two standard errors. Lower is better."

@@ -168,7 +168,7 @@ class SelectionResult(Result):
 
         oracle = self.oracle if truth is None else self.oracle.knowing(self.true_losses(truth))
         blocks = [head(self), *self.estimate_tables(), candidates_table(self), oracle_table(oracle)]
-        selected = " ".join([f"Selected: {self.selection.description}.", *verdict(self)])
+        selected = " ".join([f"Selected: {self.selection.description}.", *verdict(self), oracle.benchmark]).strip()
         return Summary(self.subject, blocks, [selected, *self.notes, *oracle.warnings, *oracle.advice], oracle)
 
     def to_document(self) -> Section:

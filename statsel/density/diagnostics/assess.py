@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from statsel.criteria.paths import LinearPath, Path
 from statsel.criteria.resampling import Splits, split_criteria
 from statsel.criteria.scheme import RESAMPLING, Scheme
 from statsel.criteria.selection import Selection
+from statsel.density.diagnostics.benchmark import against_one_bandwidth
 from statsel.density.diagnostics.covariance import BATCH, FoldSpread, HoeffdingSpread, Spread
 from statsel.density.diagnostics.oracle import TIE_ERRORS, Oracle
 from statsel.density.diagnostics.risk import LinearSums, penalty_warnings, resampling_delta
 from statsel.density.diagnostics.weights import held_out_share, weights_of
 from statsel.errors import TooLittleData
+from statsel.families.adaptive.path import AdaptivePath
 
 FOLDS = 10  # drawn for a searching family whose fit had too few
 LEAST_FOLDS = 5
@@ -54,30 +57,35 @@ def assess(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme],
 
 def _of_search(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits], diff: Floats) -> Oracle:
     scheme, rows, winner = selection.scheme, paths[0].tally.nobs, selection.selected
-    spread, excess, optimism = None, diff, np.nan
+    spread, excess, optimism, benchmark = None, diff, np.nan, ""
     if folded := _fold_losses(selection, paths, draw):
-        held_out = folded[0].mean(axis=0)
+        losses, folds = folded
+        held_out = losses.mean(axis=0)
         excess = held_out - held_out.min()
         optimism = float(held_out[winner] - selection.scores[selection.owner].empirical_risk[selection.index])
         single = scheme.method in ("holdout", "montecarlo")
         inflation = 1 + (1 / held_out_share(scheme, rows) - 1) / scheme.B if single else 1.0
-        spread = FoldSpread(*folded, winner, inflation) if len(diff) > 1 else None
+        spread = FoldSpread(losses, folds.V, winner, inflation) if len(diff) > 1 else None
+        if isinstance(path := paths[selection.owner], AdaptivePath):
+            benchmark = against_one_bandwidth(path.tally, losses[:, winner], folds, partial(draw, folds))
     oracle = _contest(diff, spread, winner, {"excess_risk": excess})[0]
     optimism = optimism if optimism > 0 else np.nan
-    return replace(oracle, optimal_penalty=optimism, variance=optimism / 2, delta=resampling_delta(scheme, rows))
+    delta = resampling_delta(scheme, rows)
+    return replace(oracle, optimal_penalty=optimism, variance=optimism / 2, delta=delta, benchmark=benchmark)
 
 
 def _fold_losses(
     selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits]
-) -> tuple[Floats, int] | None:
-    """Return every candidate's held-out loss on each fold, and V: from the fit's own folds if they will do."""
+) -> tuple[Floats, Scheme] | None:
+    """Return every candidate's held-out loss on each fold, and the folds' scheme: the fit's own if it will do."""
     scheme = selection.scheme
     kept = [scores.by_split for scores in selection.scores if scores.by_split is not None]
-    if len(kept) == len(paths) and (scheme.method, scheme.target) == ("vfold", "loss") and scheme.V >= LEAST_FOLDS:
-        return np.hstack(kept), len(kept[0]) // scheme.repeats
-    for V in (FOLDS, LEAST_FOLDS):
+    random_folds = (scheme.method, scheme.target, scheme.labelled) == ("vfold", "loss", False)
+    if len(kept) == len(paths) and random_folds and scheme.V >= LEAST_FOLDS:
+        return np.hstack(kept), scheme
+    for folds in (Scheme("vfold", FOLDS), Scheme("vfold", LEAST_FOLDS)):
         try:
-            return np.hstack(split_criteria(paths, Scheme("vfold", V), draw(Scheme("vfold", V)))), V
+            return np.hstack(split_criteria(paths, folds, draw(folds))), folds
         except TooLittleData:
             continue
     return None

@@ -58,6 +58,8 @@ class Oracle:
         For a selected partition, the terms of its own risk bound.
     true_loss, oracle_loss, oracle_index, true_ratio
         With a known density: the winner's loss, the least loss, the candidate that has it, and their ratio.
+    benchmark
+        For the adaptive estimate, a sentence on how it compares with the best single bandwidth.
     warnings, advice
         Plain sentences.
 
@@ -89,6 +91,7 @@ class Oracle:
     true_loss: float = np.nan
     oracle_loss: float = np.nan
     oracle_index: int | None = None
+    benchmark: str = ""
     warnings: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
 

@@ -223,6 +223,15 @@ class DensityResult(SelectionResult):
 
         return [quantile_table(self)]
 
+    def method_details(self) -> tuple[str, list[str]]:
+        if "caution" not in self.selection.tuning:
+            return super().method_details()
+        return (
+            "That estimate averages parametric densities and normal mixtures by their penalised likelihood, and adds "
+            "what they miss, scale by scale, wherever it stands clear of the sampling noise. The candidates differ in "
+            "how much evidence they ask of a parameter or a detail."
+        ), []
+
     def figures(self) -> list[Figure]:
         caption = (
             f"The estimated density of {self.axis.name}, over a plain histogram of the data. "

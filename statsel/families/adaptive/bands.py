@@ -74,11 +74,11 @@ def plain_smooth(counts: Floats, circular: bool) -> tuple[Floats, float]:
     return np.maximum(_inverse(coefficients * multiplier, len(counts), circular), 0), float(multiplier.mean())
 
 
-def detail(counts: Floats, starts: Floats, circular: bool) -> tuple[Floats, Floats]:
+def detail(counts: Floats, starts: Floats, lumpiness: Floats | float, circular: bool) -> tuple[Floats, Floats]:
     """Return the bands of what each of S starts misses, and the ratio of local noise to local energy, (S, J, G)."""
     bins, filters = len(counts), bank(len(counts), circular)
     bands = _inverse(_transform(counts - starts, circular)[:, None] * filters.bands, bins, circular)
     energy = _inverse(_transform(bands * bands, circular) * filters.windows, bins, circular)
-    variance = _transform((counts + starts.mean(axis=0)) / 2, circular)
+    variance = _transform(np.maximum((counts + starts.mean(axis=0)) / 2, counts * lumpiness), circular)
     noise = _inverse(variance * filters.windows, bins, circular) * filters.gains[:, None]
     return bands, np.maximum(noise, 1e-9) / np.maximum(energy, 1e-12)

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from statsel.arrays import Bools, Floats
-from statsel.families.adaptive.bands import smooth
 from statsel.tally.cells import Cells
 from statsel.tally.line import LineTally
 from statsel.tally.shape import EDGE_POWER, edge_powers, finest_scale
@@ -34,8 +33,6 @@ class Chart:
         The least and greatest value, the three quartiles, and the gap between neighbouring values at each end.
     closed
         Whether each end is an edge of the density. Past any other lies an empty margin.
-    exposure
-        The independent observations that a unit of weight stands for, in each bin: n for plain data.
     coarse
         Whether some bins are as narrow as the recording unit allows.
     """
@@ -51,7 +48,6 @@ class Chart:
     spacings: Floats
     closed: tuple[bool, bool]
     circular: bool
-    exposure: Floats
     coarse: bool
 
     @classmethod
@@ -77,33 +73,21 @@ class Chart:
             dense = np.less(powers, EDGE_POWER) & (size >= 30)
             bounds = (np.array(tally.axis.support) - centre) / scale
             closed, edges = _edges(reach, slack, dense, bounds, size, bins)
-        places = (
-            _unsplit(centre + scale * edges, tally) if tally.lattice or (tally.grain and not tally.binned) else None
+        places = _unsplit(centre + scale * edges, tally) if tally.grain else None
+        return cls(
+            run=run,
+            cells=cells,
+            size=size,
+            centre=centre,
+            scale=scale,
+            edges=edges if places is None else (places - centre) / scale,
+            reach=reach,
+            quartiles=marks[2:],
+            spacings=spacings,
+            closed=closed,
+            circular=bool(tally.axis.period),
+            coarse=places is not None,
         )
-        if coarse := places is not None:
-            edges = (places - centre) / scale
-        exposure = np.full(len(edges) - 1, size / running[-1])
-        chart = cls(
-            run,
-            cells,
-            size,
-            centre,
-            scale,
-            edges,
-            reach,
-            marks[2:],
-            spacings,
-            closed,
-            bool(tally.axis.period),
-            exposure,
-            coarse,
-        )
-        if np.ptp(square / weight) * size > 1e-6 * running[-1]:  # unequal weights make some stretches noisier
-            local = smooth(chart.binned(np.array([tally.weight, tally.square])), len(exposure) / 16, chart.circular)
-            exposure[:] = (np.maximum(local[0], 0) + 1e-3 / exposure / bins) / (
-                np.maximum(local[1], 0) + 1e-3 / exposure**2 / bins
-            )
-        return chart
 
     @cached_property
     def middles(self) -> Floats:
@@ -114,11 +98,6 @@ class Chart:
     def widths(self) -> Floats:
         """The bins' widths."""
         return self.edges[1:] - self.edges[:-1]
-
-    @cached_property
-    def sizes(self) -> Floats:
-        """The count to expect in each bin per unit of density."""
-        return self.widths * self.exposure
 
     @property
     def spread(self) -> float:
@@ -152,6 +131,8 @@ def _edges(
 
 def _unsplit(places: Floats, tally: LineTally) -> Floats | None:
     """Return bin edges with none inside a recorded value's cell, if some bins are narrower than those cells."""
+    if tally.binned and not tally.lattice:
+        return None
     cells, inner, width = tally.cells, places[1:-1], (places[2:] - places[:-2]) / 2
     cell = np.minimum(cells.right.searchsorted(inner), len(cells) - 1)
     left, right = cells.left[cell], cells.right[cell]

@@ -85,7 +85,7 @@ class Laws:
     offset: Floats
 
     @classmethod
-    def on(cls, chart: Chart) -> "Laws":
+    def on(cls, chart: Chart, exposure: Floats) -> "Laws":
         """Return the laws that suit a chart."""
         laws = list(_on_circle(chart) if chart.circular else _on_line(chart))
         design = np.zeros((len(laws), 1 + STATISTICS, len(chart.middles)))
@@ -97,7 +97,7 @@ class Laws:
             if law.inside is not None:
                 inside[position] = law.inside
         design /= np.maximum(np.abs(design).max(axis=2, keepdims=True), 1e-9)
-        return cls(laws, design * inside[:, None], np.log(chart.sizes) + _OUTSIDE * (1 - inside))
+        return cls(laws, design * inside[:, None], np.log(chart.widths * exposure) + _OUTSIDE * (1 - inside))
 
     def fit(self, counts: Floats, pilot: Floats) -> Starts:
         """Fit every law by maximum likelihood, starting from a `pilot` smooth of the counts."""

@@ -63,19 +63,19 @@ class Mixtures:
     period: float | None
 
     @classmethod
-    def on(cls, chart: Chart) -> "Mixtures":
+    def on(cls, chart: Chart, exposure: Floats) -> "Mixtures":
         """Return the mixtures for a chart."""
         edges, scales = _coordinates(chart)
         widths = edges[:, 1:] - edges[:, :-1]
         densest = min(int(chart.edges.searchsorted(0.0)), len(chart.widths) - 1)
         prior_spread = LEAST_SPREAD * widths[:, densest, None] / chart.widths[densest]
-        sizes = widths * chart.exposure / chart.exposure.mean()
+        sizes = widths * exposure / exposure.mean()
         least = np.log(
             0.6 * np.quantile(widths, 0.02, axis=1, keepdims=True)
             if chart.coarse
             else 0.6 * widths.min(axis=1, keepdims=True)
         )
-        truncated = any(chart.closed) or bool(np.ptp(chart.exposure))
+        truncated = any(chart.closed) or bool(np.ptp(exposure))
         period = float(chart.edges[-1] - chart.edges[0]) if chart.circular else None
         return cls(scales, edges, (edges[:, 1:] + edges[:, :-1]) / 2, sizes, prior_spread, least, truncated, period)
 

@@ -9,6 +9,7 @@ from statsel.criteria.paths import Path
 from statsel.estimates.curve import Curve
 from statsel.families.adaptive.chart import KNEE, Chart
 from statsel.families.adaptive.drawing import draw
+from statsel.families.adaptive.noise import Noise
 from statsel.families.adaptive.smoother import Smoothed, Smoother
 from statsel.families.base import Request
 from statsel.families.linear import with_far_values
@@ -33,7 +34,9 @@ class AdaptivePath(Path):
         refinement = REFINEMENT ** max(request.stretch, 0)
         runs = [cluster.cells for cluster in tally.clusters if not cluster.far]
         charts, self.binned = zip(*(part for run in runs for part in _charts(tally, run, refinement)), strict=True)
-        self.smoothers = [Smoother(chart) for chart in charts]
+        self.smoothers = [
+            Smoother(c, Noise.of(c, tally, weights)) for c, weights in zip(charts, self.binned, strict=True)
+        ]
 
     @cached_property
     def fits(self) -> list[Smoothed]:
@@ -79,6 +82,12 @@ class AdaptivePath(Path):
         if not start:
             return "an adaptive smooth that keeps detail only where it stands clear of the noise"
         return f"an adaptive smooth {'close to' if corrected < 0.01 else 'that adds local detail to'} {start}"
+
+    def remarks(self, index: int, criterion: Floats) -> list[str]:
+        clumping = max(smoother.noise.clumping for smoother in self.smoothers)
+        return [
+            f"Values come in clumps, which make fine counts {clumping:.1f} times as noisy; the curve smooths over them."
+        ] * (clumping > 1)
 
     def stretch(self, index: int) -> int:
         pairs = zip(self.smoothers, self.fits, strict=True)

@@ -15,6 +15,7 @@ from statsel.families.adaptive.bands import bank, detail, plain_smooth, smooth
 from statsel.families.adaptive.chart import Chart
 from statsel.families.adaptive.laws import FEWEST, Laws
 from statsel.families.adaptive.mixtures import Mixtures
+from statsel.families.adaptive.noise import Noise
 from statsel.families.adaptive.starts import Starts, log_likelihood
 
 PRICE = 1.7  # of a parameter, in log-likelihood at n = 100
@@ -56,29 +57,30 @@ class Smoothed(NamedTuple):
 class Smoother:
     """Fits any subsample on one chart."""
 
-    def __init__(self, chart: Chart) -> None:
-        self.chart = chart
+    def __init__(self, chart: Chart, noise: Noise) -> None:
+        self.chart, self.noise = chart, noise
+        self.sizes = chart.widths * noise.exposure  # the count to expect in each bin per unit of density
         self.parametric = chart.size <= MOST_PARAMETRIC and 4 <= len(chart.widths) <= MOST_PARAMETRIC_BINS
 
     @cached_property
     def _laws(self) -> Laws:
-        return Laws.on(self.chart)
+        return Laws.on(self.chart, self.noise.exposure)
 
     @cached_property
     def _mixtures(self) -> Mixtures:
-        return Mixtures.on(self.chart)
+        return Mixtures.on(self.chart, self.noise.exposure)
 
     def _against_neighbours(self, reach: float) -> Floats | float:
         """Return each bin's size against those within `reach` bins, where rounding makes the bins uneven."""
         if not self.chart.coarse:
             return 1.0
-        logs = np.log(self.chart.sizes)
+        logs = np.log(self.sizes)
         return np.exp(logs - smooth(logs, reach, self.chart.circular))
 
     def fit(self, weights: Floats, cautions: Floats) -> Smoothed:
         """Fit binned weights. A caution multiplies the evidence that a parameter or a detail needs."""
-        chart = self.chart
-        counts = weights * chart.exposure
+        chart, exposure = self.chart, self.noise.exposure
+        counts = weights * exposure
         jaggedness = self._against_neighbours(len(counts) / 16)
         plain, own_weight = plain_smooth(counts / jaggedness, chart.circular)
         plain *= jaggedness
@@ -89,15 +91,15 @@ class Smoother:
             if chart.coarse:  # uneven bins make the counts themselves jagged
                 starts = plain[None]
         filters = bank(len(counts), chart.circular)
-        bands, noise_ratio = detail(counts, starts, chart.circular)
+        bands, noise_ratio = detail(counts, starts, self.noise.lumpiness, chart.circular)
         thresholds = THRESHOLD + THRESHOLD_GROWTH * np.maximum(np.log2(len(counts) / 25 / filters.bandwidths), 0)
         kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
         correction = (kept * bands).sum(axis=1) * self._against_neighbours(1.5)
-        masses = np.maximum(starts + correction, 0) / chart.exposure
+        masses = np.maximum(starts + correction, 0) / exposure
         masses *= weights.sum() / masses.sum(axis=1, keepdims=True)
         leverage = leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE)
-        optimism = 2 * OPTIMISM_FACTOR * (leverage * masses) @ (1 / chart.sizes) / chart.scale
-        finest = (kept[0, 0] * bands[0, 0] / chart.exposure) ** 2 @ (1 / chart.widths) / chart.scale
+        optimism = 2 * OPTIMISM_FACTOR * (leverage * masses) @ (1 / self.sizes) / chart.scale
+        finest = (kept[0, 0] * bands[0, 0] / exposure) ** 2 @ (1 / chart.widths) / chart.scale
         corrected = np.abs(correction).sum(axis=1) / 2 / counts.sum()
         return Smoothed(masses, optimism, names, corrected, bool(finest > optimism[0] / 4))
 

@@ -1,0 +1,47 @@
+"""How noisy the weights in a chart's bins are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.families.adaptive.bands import smooth
+from statsel.families.adaptive.chart import Chart
+from statsel.tally.line import LineTally
+from statsel.tally.ties import dispersion
+
+FEWEST_CLUMPED = 500  # observations; fewer cannot show clumps
+
+
+class Noise(NamedTuple):
+    """What turns binned weights into counts that are about as noisy as Poisson ones.
+
+    Attributes
+    ----------
+    exposure
+        The independent observations that a unit of weight stands for, in each bin: n for plain data.
+    lumpiness
+        A bin's own variance against its count, which is large where one heavy row lies, and 0 for plain data.
+    clumping
+        The factor by which clumps of nearly equal values lowered the exposure.
+    """
+
+    exposure: Floats
+    lumpiness: Floats | float
+    clumping: float
+
+    @classmethod
+    def of(cls, chart: Chart, tally: LineTally, weights: Floats) -> "Noise":
+        """Measure the noise of a tally whose binned `weights` are given."""
+        typical, bins = chart.size / weights.sum(), len(weights)
+        exposure: Floats = np.full(bins, typical)
+        lumpiness: Floats | float = 0.0
+        if np.ptp(tally.square[chart.run] / tally.weight[chart.run]) * typical > 1e-6:
+            (squares,) = chart.binned(tally.square[None])
+            near, near_squares = np.maximum(smooth(np.array([weights, squares]), bins / 16, chart.circular), 0)
+            exposure = (near + 1e-3 / typical / bins) / (near_squares + 1e-3 / typical**2 / bins)
+            lumpiness = exposure * squares / np.maximum(weights, 1e-9 / typical)
+        if chart.coarse or chart.size < FEWEST_CLUMPED:
+            return cls(exposure, lumpiness, 1.0)
+        clumping = float(np.sum(dispersion(weights * exposure) * weights) / weights.sum())
+        return cls(exposure / clumping, lumpiness, round(clumping, 6))
