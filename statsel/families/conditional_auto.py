@@ -1,8 +1,8 @@
 """The default conditional density: a trend, the density of what it leaves, and what still depends on x.
 
-Each candidate is one way to standardise the response: not at all, by a fitted location and scale, or the same for
-its logarithm. The standardised values get the default density of one variable, times a ratio that follows any
-remaining change of shape. Where the shape does change, a mixture of regressions competes too.
+Each candidate is one way to standardise the response: not at all, by a fitted location and scale, the same for its
+logarithm, or by a scale from its lower edge. The standardised values get the default density of one variable, times
+a ratio that follows any remaining change of shape. Where the shape does change, a mixture of regressions competes too.
 """
 
 from contextlib import suppress
@@ -19,7 +19,7 @@ from statsel.data.scale import Scale
 from statsel.errors import TooLittleData
 from statsel.estimates.conditional import ConditionalCurve, Standardiser
 from statsel.estimates.curve import Curve
-from statsel.estimates.mesh import Nodes, Points, interpolate
+from statsel.estimates.mesh import Nodes, Points, Surface, interpolate
 from statsel.families.auto import Auto
 from statsel.families.base import Family, Request
 from statsel.families.departures import Departure, relevant_mesh
@@ -38,6 +38,7 @@ TIED_UNIT = 0.7  # times n^-0.2: the residuals are then taken as rounded to this
 MOST_MIXTURE_NODES = 512
 MIXTURE_SENSITIVITY = 1.5  # a mixture's parameter flatters it this many times as much as a normal density's
 PLAIN, STANDARDISED, LOGARITHM, MIXTURE = "none", "location and scale", "location and scale of log", "mixture"
+FROM_EDGE = "scale from the edge"
 
 
 @storable("conditional-auto")
@@ -89,24 +90,29 @@ class TrendPath(Path):
         """Return the candidates that differ from the plain one, and it first: those of `forms`, or all worth a try."""
         origins = {STANDARDISED: None} | ({} if self.origin is None else {LOGARITHM: self.origin})
         trends = {form: fit_trend(self.tally, self.points, self.axes, weights, at) for form, at in origins.items()}
+        if LOGARITHM in trends and self.tally.line.edges[0] and trends[LOGARITHM].standardiser.location.terms:
+            from_edge = Standardiser(Surface(self.tally.bounds[0]), trends[LOGARITHM].standardiser.location)
+            trends[FROM_EDGE] = trends[LOGARITHM]._replace(standardiser=from_edge)
         found = {PLAIN: self._fit(Trend(Standardiser(), 0.0, trends[STANDARDISED].axes), weights)}
         for form, trend in trends.items():
             if trend.freedom:
                 with suppress(TooLittleData):  # the trend leaves nothing to smooth
-                    found[form] = self._fit(trend, weights)
+                    found[form] = self._fit(trend, weights, 0.0 if form == FROM_EDGE else -np.inf)
         best = min(found.values(), key=lambda each: each.contrasts @ weights + each.optimism)
         wanted = bool(best.curve.ratios.mesh.axes) if forms is None else MIXTURE in forms
         if wanted and (mixture := self._mixture(found[PLAIN], weights)):
             found[MIXTURE] = mixture
         return found
 
-    def _fit(self, trend: Trend, weights: Floats) -> Candidate:
+    def _fit(self, trend: Trend, weights: Floats, least: float = -np.inf) -> Candidate:
+        """Return the candidate for a trend, whose standardised values cannot fall below `least`."""
         tally, standardiser = self.tally, trend.standardiser
         location, scale = standardiser.location(self.points), np.exp(standardiser.log_scale(self.points))
         z = (standardiser.forward(tally.y) - location) / scale
         plain = not trend.freedom
         unit = tally.unit if plain else TIED_UNIT * tally.size**-0.2 * (tally.tied > MANY_TIED)
-        base, base_optimism = self._base(z, weights, unit, plain=plain)
+        axis = Axis("residual", support=tally.line.axis.support if plain else (least, np.inf), resolution=unit)
+        base, base_optimism = self._base(z, weights, axis, plain=plain)
         points = self.points.extended(location)
         departure = Departure(base, z, weights, unit)
         mesh = relevant_mesh(tally, trend, points, departure)
@@ -117,12 +123,13 @@ class TrendPath(Path):
             squares = norms.sum(axis=1).take(node) / scale
         else:
             squares = _tilted(norms, departure.middles, node, scale) * np.exp(-location) / scale
-        contrasts = squares - 2 * heights * standardiser.slope(tally.y) / scale
+        stretch = standardiser.slope(tally.y) / scale
         relative = base_optimism + DEFAULT_FACTOR * (
             ratio_optimism + trend.freedom * departure.sensitivity * departure.noise
         )
         curve = ConditionalCurve(standardiser, base, ratios, tally.bounds)
-        return Candidate(curve, contrasts, relative * float(weights @ squares), trend)
+        norm = max(weights @ squares, (weights @ heights) * (weights @ stretch))  # noise counts more where y is crowded
+        return Candidate(curve, squares - 2 * heights * stretch, relative * float(norm), trend)
 
     def _mixture(self, plain: Candidate, weights: Floats) -> Candidate | None:
         """Return a mixture of regressions on the variables that the plain candidate uses, if they are few."""
@@ -148,12 +155,10 @@ class TrendPath(Path):
         trend = Trend(Standardiser(), float(experts.parameters), self.axes)
         return Candidate(curve, squares - 2 * heights, optimism, trend)
 
-    def _base(self, z: Floats, weights: Floats, unit: float, *, plain: bool) -> tuple[Curve, float]:
+    def _base(self, z: Floats, weights: Floats, axis: Axis, *, plain: bool) -> tuple[Curve, float]:
         """Return the density of the standardised values, and its optimism as a share of its squared norm."""
         line = self.tally.line
         if not (plain and weights is self.tally.weight):
-            support = line.axis.support if plain else (-np.inf, np.inf)
-            axis = Axis("residual", support=support, resolution=unit)
             z, weights = z[weights > 0], weights[weights > 0]
             line = count_line(ArraySample((axis.name,), (Scale(),), (z,), weights if np.ptp(weights) else None), axis)
         path = Auto().path(line, self.request)
@@ -186,8 +191,12 @@ class TrendPath(Path):
             return f"a smooth density of {name} " + ("that changes freely" if changing else "that does not change")
         if self.forms[index] == MIXTURE:
             return f"a mixture of normal regressions with {self.fitted[index].trend.freedom:.0f} parameters"
-        subject = f"the logarithm of {name}" if self.forms[index] == LOGARITHM else name
-        return f"a fitted location and scale of {subject}, with residuals of {'changing' if changing else 'one'} shape"
+        what = {
+            STANDARDISED: f"location and scale of {name}",
+            LOGARITHM: f"location and scale of the logarithm of {name}",
+            FROM_EDGE: f"scale of {name} from its lower edge",
+        }[self.forms[index]]
+        return f"a fitted {what}, with residuals of {'changing' if changing else 'one'} shape"
 
     def remarks(self, index: int, criterion: Floats) -> list[str]:
         pairs = zip(self.tally.covariates, self.fitted[index].trend.axes, strict=True)

@@ -97,7 +97,7 @@ class Departure:
         if not mesh.axes:
             return FLAT, 0.0
         spectra, departures, scores = self._smoothings(mesh, node)
-        if scores.min() > -EVIDENCE / 2:
+        if scores.min() > -EVIDENCE:
             return FLAT, 0.0
         shares = np.exp(np.maximum(scores.min() - scores, -200) / TEMPERATURE)
         shares /= shares.sum() + np.exp(min(scores.min() + EVIDENCE, 200) / TEMPERATURE)

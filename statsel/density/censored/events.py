@@ -29,6 +29,7 @@ def read_events(values: pd.Series, name: str) -> tuple[Floats, str]:
     elif found <= {1, 2}:
         event, words = 2, "2 is an event and 1 is censored"
     else:
+        codes.sort(key=str)
         listed = ", ".join(f"{code!r:.30}" for code in codes[:6]) + ", ..." * (len(codes) > 6)
         raise StatselError(
             f"{name!r} holds the codes {listed}, which do not say what an event is. Use 0/1, 1/2 or booleans, "

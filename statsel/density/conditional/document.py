@@ -79,6 +79,8 @@ class Cut:
         """Return the quantiles at the marks, with the digits that tell them apart."""
         quantiles = self.quantiles(self.marks)
         spread = float(np.median(quantiles[:, -1] - quantiles[:, 0]))
+        if spread > 0 and self.result.axis.scale.kind == "number":
+            quantiles = quantiles.round(2 - int(np.floor(np.log10(spread))))
         return [[self.result.axis.scale.describe(float(value), spread) for value in row] for row in quantiles]
 
     @property
@@ -124,6 +126,11 @@ def findings(result: "ConditionalResult") -> list[str]:
     sentences = []
     for cut in _cuts(result):
         each, texts = cut.covariate, cut.texts()
+        if len(texts) > 1 and all(row == texts[0] for row in texts):
+            sentences.append(
+                f"The estimate of {result.axis.name} does not change with {each.name}; its median is {texts[0][2]}."
+            )
+            continue
         medians = cut.quantiles(cut.marks)[:, 2]
         ends = dict.fromkeys(
             [0, len(texts) - 1] if each.levels is None else [int(medians.argmin()), int(medians.argmax())]
@@ -175,5 +182,6 @@ def method_details(result: "ConditionalResult") -> tuple[str, list[str]]:
     trend = (
         "Candidates smooth the response as it stands, or its residuals (Hyndman et al., 1996) from a location and a "
         "scale that are additive penalised splines, with any jumps and interactions that the data clearly show. "
+        "Where the shape changes too, a mixture of normal regressions competes with them. "
     )
     return opening + trend + closing, [_PARTITIONS, _RESIDUALS]
