@@ -32,14 +32,16 @@ def normal_cdf(z: Floats) -> Floats:
 
 def normal_scores(levels: Floats) -> Floats:
     """Return the inverse of `normal_cdf`."""
-    return np.interp(levels, *_normal_table()[::-1])
+    return np.asarray(np.interp(levels, *_normal_table()[::-1]))
 
 
 def bell(squares: Floats) -> Floats:
-    """Return exp(-squares/2), in place. The exponent is capped, since underflow is slow."""
+    """Return exp(-squares/2), in place. It is cut to zero at about 1e-260, since underflow is slow."""
     np.minimum(squares, 1200.0, out=squares)
     squares *= -0.5
-    return np.exp(squares, out=squares)
+    np.exp(squares, out=squares)
+    squares -= np.exp(-599.0)
+    return np.maximum(squares, 0, out=squares)
 
 
 @storable("gaussians")
@@ -156,11 +158,11 @@ def kernel_matrix(x: Floats, y: Floats, root: Floats, support: Floats) -> Floats
     bounded = np.isfinite(support).any(axis=1)
     squares = np.zeros((*u.shape[:-2], u.shape[-1], v.shape[-1]))
     gaps = np.empty_like(squares)
-    for axis in (~bounded).nonzero()[0]:
+    for axis in np.flatnonzero(~bounded):
         np.subtract(u[..., axis, :, None], v[..., axis, None, :], out=gaps)
         squares += np.square(gaps, out=gaps)
     values = bell(squares)
-    for axis in bounded.nonzero()[0]:
+    for axis in np.flatnonzero(bounded):
         first, second = x[..., axis, :, None], y[..., axis, None, :]
         values *= sum(
             bell(((first - image) / root[axis, axis]) ** 2) for image in images(second, support[axis], root[axis, axis])
@@ -232,7 +234,7 @@ class Bumps(Joint):
         if len(shares) > MERGED_FROM and len(axes) <= 2:
             steps = np.rint(np.linalg.solve(root, centres - centres[:, :1]) * (8 / len(axes) ** 2))
             group = np.unique(steps[0] + 1j * steps[-1], return_inverse=True)[1]
-            totals = np.bincount(group, shares)
+            totals: Floats = np.bincount(group, shares).astype(float)
             centres, shares = np.array([np.bincount(group, shares * row) for row in centres]) / totals, totals
         return Bumps(centres, shares, root, self.support[axes])
 

@@ -62,10 +62,10 @@ class Blend(Joint):
     cells: Boxes | None = None
 
     def pdf(self, x: Floats) -> Floats:
-        return self.shares @ np.array([part.pdf(x) for part in self.parts])
+        return np.asarray(self.shares @ np.array([part.pdf(x) for part in self.parts]))
 
     def cdf(self, x: Floats) -> Floats:
-        return self.shares @ np.array([part.cdf(x) for part in self.parts])
+        return np.asarray(self.shares @ np.array([part.cdf(x) for part in self.parts]))
 
     def rvs(self, count: int, rng: np.random.Generator) -> Floats:
         sizes = rng.multinomial(count, self.shares / self.shares.sum())
@@ -88,4 +88,4 @@ def in_blocks(function: Callable[[Floats], Floats], x: Floats, entries: int) -> 
 def draw(shares: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Return positions drawn in proportion to `shares`."""
     running = shares.cumsum()
-    return running.searchsorted(rng.random(count) * running[-1], "right")
+    return np.asarray(running.searchsorted(rng.random(count) * running[-1], "right"))

@@ -130,4 +130,4 @@ class Surface(_Product):
         gaps = np.diff(knots, prepend=knots[0], append=knots[-1])
         before, after = gaps[function], gaps[function + 1]
         side = np.where(rng.random(len(function)) * (before + after) < before, -before, after)
-        return knots[function] + side * (1 - np.sqrt(rng.random(len(function))))
+        return np.asarray(knots[function] + side * (1 - np.sqrt(rng.random(len(function)))))

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from statsel import limits
-from statsel.arrays import Floats
 from statsel.errors import StatselError
 from statsel.families.mesh import Mesh
 from statsel.families.pieces import Pieces
@@ -17,9 +16,10 @@ from statsel.tally.ruler import Ruler
 
 DEEPEST = 23
 RECTANGLES = 2**24  # times the functions on each; the search then needs under 1 GB
-USUAL_RECTANGLES = {1: 2**16, 2: 2**20}  # that a default depth may need; 2^22 in more dimensions
+USUAL_RECTANGLES = {1: 2**16, 2: 2**20, 3: 6 * 10**6}  # that a default depth may need: in one, two and more dimensions
+TAILED = 5  # spreads; a restricted search of a longer span would waste its few even cuts on the tails
 # The finest cells across a standard deviation of the densest stretch, over the order of a histogram's best number.
-# One variable can afford twice as many. The published penalty takes its scale from the highest, which must not be noise.
+# One variable can afford twice as many. The published penalty needs fewer, since their highest sets its scale.
 FINENESS = {"local": 1.0, "sup": 0.5}
 MESH_CELLS = 2**20
 SUBDIVISIONS = 4  # the times that a polynomial's finest cell is halved to take its moments
@@ -49,41 +49,37 @@ def lay_out(tally: LineTally | JointTally, degrees: tuple[int, ...], depth: Any,
     """Return the rectangles down to the given depth, or to one that suits the data."""
     rulers = tally.rulers if isinstance(tally, JointTally) else (_ruler(tally),)
     graded, functions = depth is None and len(rulers) > 1, math.prod(degree + 1 for degree in degrees)
-    known = [_known_depth(ruler, graded) for ruler in rulers]
-    notes = []
+    known, notes, restricted = [_known_depth(ruler, graded) for ruler in rulers], [], False
     if depth is None:
-        rate = FINENESS[form] * (1 if graded or form == "sup" else 2) * tally.size ** (1 / (2 + len(rulers)))
-        wanted = [
-            max(math.log2(rate * (ruler.graded_length if graded else ruler.length) / ruler.scale / (degree + 1)), 1)
-            for ruler, degree in zip(rulers, degrees, strict=True)
-        ]
+        wanted = _wanted_depths(rulers, degrees, tally.size, form)
         free = [min(math.ceil(each), most) for each, most in zip(wanted, known, strict=True)]
-        depths = _within(
-            USUAL_RECTANGLES.get(len(rulers), 2**22) * (functions if len(rulers) == 1 else 1), free, wanted, functions
-        )
-        if depths != free:
+        depths = _within(USUAL_RECTANGLES[min(len(rulers), 3)], free, wanted, functions if graded else 1)
+        if restricted := depths != free:
             notes.append(f"To bound time and memory, {_halvings(rulers, depths)}. Pass depth= for a finer search.")
     else:
         asked = per_axis("depth", depth, tally)
         depths = [min(each, most) for each, most in zip(asked, known, strict=True)]
-        if tuple(depths) != asked:
-            notes.append(f"At the data's resolution, {_halvings(rulers, depths)}.")
+        notes += [f"At the data's resolution, {_halvings(rulers, depths)}."] * (tuple(depths) != asked)
     limits.enforce(rectangles(depths) * functions, RECTANGLES, "coefficients", "Lower depth or degree.")
-    if graded and (names := [ruler.axis.name for ruler in rulers if ruler.long_tailed]):
-        notes.append(f"Cells are halved on a scale that compresses the long tails of {', '.join(names)}.")
-    fine = _mesh_depths(depths, degrees, known)
-    edges = [_edges(ruler, 2**each, graded) for ruler, each in zip(rulers, fine, strict=True)]
+    compressed = [graded and (r.long_tailed or (restricted and r.length > TAILED * r.spread)) for r in rulers]
+    if names := [ruler.axis.name for ruler, chosen in zip(rulers, compressed, strict=True) if chosen]:
+        notes.append(f"Cells are halved on a scale that compresses the tails of {', '.join(names)}.")
+    axes = zip(rulers, _mesh_depths(depths, degrees, known), compressed, strict=True)
+    edges = [ruler.on_grid(ruler.divide(2**fine, graded=chosen)) for ruler, fine, chosen in axes]
     return Layout(Pieces(Mesh(tally, edges), depths, degrees), notes)
+
+
+def _wanted_depths(rulers: tuple[Ruler, ...], degrees: tuple[int, ...], size: float, form: str) -> list[float]:
+    alone = len(rulers) == 1
+    rate = FINENESS[form] * (2 if alone and form == "local" else 1) * size ** (1 / (2 + len(rulers)))
+    return [
+        max(math.log2(rate * (ruler.length if alone else ruler.graded_length) / ruler.scale / (degree + 1)), 1)
+        for ruler, degree in zip(rulers, degrees, strict=True)
+    ]
 
 
 def _ruler(line: LineTally) -> Ruler:
     return Ruler(line.axis, line.span, line.span, line.lattice, line.grain, *line.densest, line.spread)
-
-
-def _edges(ruler: Ruler, count: int, graded: bool) -> Floats:
-    if graded and ruler.cells:
-        return ruler.grid[:: ruler.cells // count]
-    return ruler.on_grid(ruler.divide(count, graded=graded))
 
 
 def _known_depth(ruler: Ruler, graded: bool) -> int:
@@ -105,7 +101,7 @@ def _within(budget: int, depths: list[int], wanted: list[float], functions: int)
 
 def _mesh_depths(depths: list[int], degrees: tuple[int, ...], known: list[int]) -> list[int]:
     """Return the depths of the mesh on which moments are taken."""
-    spare = max(MESH_CELLS.bit_length() - 1 - sum(depths), 0) // max(np.count_nonzero(degrees), 1)
+    spare = max(MESH_CELLS.bit_length() - 1 - sum(depths), 0) // max(sum(degree > 0 for degree in degrees), 1)
     extra = int(np.clip(spare, 1, SUBDIVISIONS + 2 * (len(depths) == 1)))
     return [min(depth + extra * (degree > 0), most) for depth, degree, most in zip(depths, degrees, known, strict=True)]
 

@@ -1,5 +1,6 @@
 """Histograms and piecewise polynomials on dyadic rectangles."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -69,7 +70,7 @@ class Dyadic(Family):
 
     def __post_init__(self) -> None:
         choice("form", self.form, CONSTANTS)
-        checks = {
+        checks: dict[str, Callable[[Any], Any]] = {
             "degree": partial(_whole, "degree", HIGHEST_DEGREE),
             "depth": partial(_whole, "depth", DEEPEST),
             "constant": partial(number, "constant", low=0, closed=True),
@@ -206,7 +207,7 @@ class DyadicPath(Path):
         cells = found.partitions[constant]
         lower = pieces.corners(np.unravel_index(cells, found.moments.shape[1:]))[0]
         nodes = np.unravel_index(cells[np.lexsort(lower[::-1])], found.moments.shape[1:])
-        moments, counts = found.moments[(slice(None), *nodes)], pieces.sums(self.tally.count)[nodes]
+        moments, counts = np.array([each[nodes] for each in found.moments]), pieces.sums(self.tally.count)[nodes]
         density, (lower, upper) = pieces.density(nodes, moments), pieces.corners(nodes)
         if isinstance(self.tally, JointTally):
             return with_far_rows(self.tally, density, Boxes(lower, upper, counts, moments[0]))

@@ -53,4 +53,4 @@ def guided_penalty(tally: LineTally, partitions: Sequence[Floats], weights: Floa
     expected, widths = (np.delete(np.diff(values), ends[:-1] - 1) for values in (_GUIDES[tally].cdf(edges), edges))
     starts = np.append(0, ends[:-1] - np.arange(1, len(ends)))
     optimism = 2 * np.add.reduceat(weights / widths * (weights - expected), starts)
-    return (1 - OWN_SHARE) * optimism + OWN_SHARE * own
+    return np.asarray((1 - OWN_SHARE) * optimism + OWN_SHARE * own)

@@ -18,12 +18,12 @@ from statsel.tally.base import Tally
 from statsel.tally.cells import Cells
 from statsel.tally.line import LineTally
 
-MOST_QUANTILES = 128  # the search takes their number cubed
+MOST_QUANTILES, MOST_CELLS = 100, 90  # the search takes the square of the first, times the second
 FEATURES = 6  # the most gaps, and the most jumps, that are offered as edges
 JUMP_DEVIATIONS = 4.0  # by which the log densities on the two sides of a jump differ
 GAP_NEIGHBOURS = 10  # on each side, whose spacing a gap is compared with
-# The penalty is (c₁ + c₂ ln(G/D)) times the variance, for D cells among G points; benchmarks/histograms.py
-C1, C2 = 3.0, 2.0
+# The penalty is (c₁ + c₂ ln(n/D)) times the variance, for D cells; benchmarks/histograms.py
+C1, C2 = 2.0, 1.0
 
 
 @storable("irregular")
@@ -31,9 +31,10 @@ C1, C2 = 3.0, 2.0
 class Irregular(Family):
     """The best of all partitions of a fine grid into intervals, for one variable.
 
-    The grid holds quantiles, even points and the ends of wide gaps and the places of jumps. For each number of cells, dynamic programming
-    finds the partition of greatest likelihood exactly. The penalty grows with the logarithm of the number of grid
-    points per cell, which pays for the search; resampling repeats the search, grid included, in every training set.
+    The grid holds quantiles, even points, the ends of wide gaps and the places of jumps. For each number of cells,
+    dynamic programming finds the partition of greatest likelihood exactly. The penalty grows with the logarithm of
+    the observations per cell, which pays for the search. Resampling repeats the search, grid included, in every
+    training set.
 
     Examples
     --------
@@ -92,7 +93,7 @@ def _gap_ends(cells: Cells) -> Floats:
     stops, starts = right[k : -k - 1], left[k + 1 : -k]
     before, after = (stops - left[: -2 * k - 1]) / k, (right[2 * k + 1 :] - starts) / k
     ratio = (starts - stops) / np.minimum(before, after)
-    wide = (ratio > 2 * np.log(len(cells))).nonzero()[0]
+    wide = (ratio > k * ((20 * len(cells)) ** (1 / k) - 1)).nonzero()[0]  # by chance, in one sample out of ten
     wide = wide[np.argsort(-ratio[wide], kind="stable")[:FEATURES]]
     room = (starts - stops)[wide] / 3 * cells.exact
     return np.concatenate([stops[wide] + np.minimum(before[wide], room), starts[wide] - np.minimum(after[wide], room)])
@@ -122,7 +123,7 @@ class IrregularPath(Path):
 
     def __init__(self, tally: LineTally, guided: bool) -> None:
         self.tally, self.guided = tally, guided
-        self.found, self.below = self._search(tally.weight, int(min(8 + 2 * tally.size ** (1 / 3), 100)))
+        self.found, self.below = self._search(tally.weight, int(min(12 + 1.2 * tally.size ** (1 / 3), MOST_CELLS)))
         self.tuning = {"cells": np.arange(len(self.found.partitions)) + 1}
 
     def _below(self, weights: Floats, points: Floats) -> Floats:
@@ -149,7 +150,7 @@ class IrregularPath(Path):
 
     @property
     def own_penalty(self) -> Floats:
-        richness = np.log((len(self.found.points) - 1) / self.tuning["cells"])
+        richness = np.log(np.maximum(self.tally.size / self.tuning["cells"], 1))
         own: Floats = (C1 + C2 * richness) * self.searched_variance
         if not self.guided:
             return own

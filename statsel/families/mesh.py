@@ -28,7 +28,7 @@ class Mesh:
             return np.bincount(self.cell, weights[self.tally.near], math.prod(self.shape)).reshape(self.shape)  # type: ignore[return-value]
         edges = self.edges[0]
         closed = np.where(edges == edges[-1], np.nextafter(edges[-1], np.inf), edges)
-        return np.maximum(np.diff(self.tally.cells.below(weights[None], closed)[0]), 0)
+        return np.asarray(np.maximum(np.diff(self.tally.cells.below(weights[None], closed)[0]), 0))
 
 
 def volumes(widths: Sequence[Floats]) -> Floats:

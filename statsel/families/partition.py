@@ -140,7 +140,7 @@ class PartitionPath(LinePath):
 
 def weights_between(cells: Cells, weights: Floats, edges: Floats) -> Floats:
     """Return the weight in each cell of one partition."""
-    return np.diff(cells.below(weights[None], np.append(edges[:-1], np.nextafter(edges[-1], np.inf)))[0])
+    return np.asarray(np.diff(cells.below(weights[None], np.append(edges[:-1], np.nextafter(edges[-1], np.inf)))[0]))
 
 
 @storable("partitions")

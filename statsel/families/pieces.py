@@ -103,4 +103,4 @@ def _cell_means(edges: Floats, level: int, degree: int) -> Floats:
     lengths = widths.sum(axis=1, keepdims=True)
     places, shares = leggauss(degree // 2 + 1)
     u = (left - left[:, :1] + widths * (places[:, None, None] + 1) / 2) / np.where(lengths > 0, lengths, 1)
-    return np.einsum("kqnc,q->nkc", legendre(u.ravel(), degree + 1).reshape(-1, *u.shape), shares / 2)  # type: ignore[no-any-return]
+    return np.asarray(np.einsum("kqnc,q->nkc", legendre(u.ravel(), degree + 1).reshape(-1, *u.shape), shares / 2))

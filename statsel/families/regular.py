@@ -57,10 +57,15 @@ class Regular(Family):
 class RegularPath(PartitionPath):
     """Equal histograms. A bare fit of the default ones is guided by the smooth estimate."""
 
+    @property
+    def guided(self) -> bool:
+        """Whether a bare fit's penalty depends on the smooth estimate, and so has no closed form."""
+        return not self.given
+
     @cached_property
     def own_penalty(self) -> Floats:
         own = super().own_penalty
-        return own if self.given else guided_penalty(self.tally, self.partitions, self.whole[0], own)
+        return guided_penalty(self.tally, self.partitions, self.whole[0], own) if self.guided else own
 
 
 def _bins(value: Any) -> int | tuple[Any, ...]:

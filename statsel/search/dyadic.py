@@ -57,11 +57,11 @@ def pyramid(finest: Floats, dimensions: int) -> Floats:
     lead = finest.ndim - dimensions
     cells = finest.shape[lead:]
     sums = np.empty((*finest.shape[:lead], *(2 * count - 1 for count in cells)))
-    filled = [slice(count - 1, None) for count in cells]
-    sums[(..., *filled)] = finest
+    filled = [slice(None)] * lead + [slice(count - 1, None) for count in cells]
+    sums[tuple(filled)] = finest
     for axis in reversed(range(dimensions)):
-        filled[axis] = slice(None)
-        view, before = sums[(..., *filled)], (slice(None),) * (lead + axis)
+        filled[lead + axis] = slice(None)
+        view, before = sums[tuple(filled)], (slice(None),) * (lead + axis)
         for level in reversed(range(cells[axis].bit_length() - 1)):
             parents, left, right = _family(level)
             np.add(view[(*before, left)], view[(*before, right)], out=view[(*before, parents)])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -28,8 +29,8 @@ class Rows:
         points = np.array(chunk.columns) + 0.0 if located else np.empty((0, len(keys)))
         return cls(keys, points, np.array(row_sums(chunk) or [np.ones(len(keys))]))._merged("quicksort")
 
-    def _merged(self, kind: str) -> "Rows":
-        order = self.keys.argsort(kind=kind)  # type: ignore[call-overload]
+    def _merged(self, kind: Literal["quicksort", "stable"]) -> "Rows":
+        order = self.keys.argsort(kind=kind)
         starts = run_starts(self.keys[order])
         if len(starts) == len(order):
             return self.take(order)

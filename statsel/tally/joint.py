@@ -72,17 +72,23 @@ class JointTally(Tally):
     def margin(self, axis: int, weight: Floats, square: Floats) -> LineTally:
         """Return the tally of one variable, for a subsample of the points that are not far."""
         ruler, used = self.rulers[axis], weight > 0
-        values, position = np.unique(self.points[axis, self.near][used], return_inverse=True)
+        values, weight, square = self.points[axis, self.near][used], weight[used], square[used]
+        if ruler.blurred:  # each value is shared between the two nearest points of a lattice at the grain
+            lower, past = np.divmod((values - ruler.centre) / ruler.grain, 1)
+            values = (ruler.centre + np.append(lower, lower + 1) * ruler.grain).clip(*ruler.span)
+            past = past.clip(1e-6, 1 - 1e-6)
+            weight, square = (np.append(sums * (1 - past), sums * past) for sums in (weight, square))
+        values, position = np.unique(values, return_inverse=True)
         cells = Cells.at(values)
         if ruler.step:
             half, borders = ruler.widths(values) / 2, values[:-1] + np.diff(values) / 2
             left = np.maximum(values - half, np.append(ruler.span[0], borders))
             cells = Cells(left, np.minimum(values + half, np.append(borders, ruler.span[1])), values)
         total = weight.sum()
-        shares, squares = np.bincount(position, weight[used]) / total, np.bincount(position, square[used]) / total**2
+        shares, squares = np.bincount(position, weight) / total, np.bincount(position, square) / total**2
         return LineTally(
             weight=shares, square=squares, count=shares * self.nobs, nobs=self.nobs, n_dropped=0, axis=ruler.axis,
-            cells=cells, lattice=ruler.lattice, grain=ruler.step, binned=self.binned,
+            cells=cells, lattice=None if ruler.blurred else ruler.lattice, grain=ruler.step, binned=self.binned,
             atoms=np.empty(0), atom_shares=np.empty(0),
         )  # fmt: skip
 

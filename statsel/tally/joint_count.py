@@ -1,6 +1,7 @@
 """From the rows of several variables to their tally."""
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -76,6 +77,8 @@ def _widened(ruler: Ruler, least: float, greatest: float) -> Ruler:
     extremes, span = np.array([least, greatest]), np.array(ruler.span)
     if lattice:
         extremes = lattice.at(lattice.index(extremes) + np.array([-0.5, 0.5]))
+    else:  # so that the greatest value lies inside a cell [a, b)
+        extremes[1] += max(1e-6 * ruler.length, abs(np.spacing(greatest)))
     beyond = span + ruler.length * np.array([-0.5, 0.5])
     far = np.abs(extremes - span) > FAR_GAP * ruler.length
     span = np.where(far, lattice.between(beyond) if lattice else beyond, extremes)
@@ -138,7 +141,7 @@ def _on_grid(sample: Sample, census: Census, rulers: Sequence[Ruler]) -> tuple[l
     """Count the rows into cells, and return the rulers of that grid and its occupied cells."""
     grid = tuple(replace(ruler, cells=_grid_cells(ruler, len(rulers))) for ruler in rulers)
     if len(grid) == 2:
-        sums = sample.reduce(partial(_count_dense, grid, census.clean), np.add)
+        sums = sample.reduce(partial(_count_dense, grid, census.clean), operator.add)
         keys = sums[0].nonzero()[0]
         sums = sums[:, keys].astype(float)
     else:

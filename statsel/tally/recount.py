@@ -1,5 +1,6 @@
 """Exact counts between the edges of a selected partition."""
 
+import operator
 from functools import partial
 
 import numpy as np
@@ -30,5 +31,5 @@ def _count(edges: Floats, atoms: Floats, turn: tuple[float, float | None], chunk
 
 def recount(tally: LineTally, sample: Sample, edges: Floats) -> tuple[Floats, Floats]:
     """Return the rows and the weight in each cell, point masses left out, from one more pass over the rows."""
-    sums = sample.reduce(partial(_count, edges, tally.atoms, (tally.circle_start, tally.axis.period)), np.add)
+    sums = sample.reduce(partial(_count, edges, tally.atoms, (tally.circle_start, tally.axis.period)), operator.add)
     return sums[0].astype(float), weight_of(sums)

@@ -11,6 +11,7 @@ from statsel.tally.line import Axis, LineTally
 from statsel.tally.rounding import Lattice
 
 LONG_TAILS = 20  # a span of more spreads than this leaves even cells too coarse in the middle
+COARSE_UNIT = 0.97  # where the recording unit varies, the grain is this quantile of it
 TABLE_VALUES = 2**20  # a lattice with more values is too fine to matter in a counting grid
 
 
@@ -50,8 +51,13 @@ class Ruler:
         ends = np.concatenate([line.cells.left[:1], line.cells.right[-1:], line.atoms - margin, line.atoms + margin])
         span = np.clip([(near - margin).min(initial=low), (near + margin).max(initial=high)], *line.axis.support)
         extent = np.clip([min(ends.min(), span[0]), max(ends.max(), span[1])], *line.axis.support)
-        ranges = tuple(span.tolist()), tuple(extent.tolist())
-        return cls(line.axis, *ranges, line.lattice, line.grain, *line.densest, line.spread)
+        ranges, grain = (tuple(span.tolist()), tuple(extent.tolist())), line.grain
+        if grain:
+            units = line.cells.right - line.cells.left
+            order = units.argsort()
+            coarse = float(units[order[line.weight[order].cumsum().searchsorted(COARSE_UNIT)]])
+            grain = coarse if coarse > 1.01 * grain else grain
+        return cls(line.axis, *ranges, line.lattice, grain, *line.densest, line.spread)
 
     @property
     def length(self) -> float:
@@ -62,6 +68,11 @@ class Ruler:
     def long_tailed(self) -> bool:
         """Whether cells should widen toward the ends."""
         return self.length > LONG_TAILS * self.spread
+
+    @property
+    def blurred(self) -> bool:
+        """Whether the grain is wider than the spacing of the values: for a point mass, or a unit that varies."""
+        return self.step == self.grain > (1.01 * self.lattice.unit if self.lattice else 0)
 
     @property
     def step(self) -> float:
@@ -78,16 +89,18 @@ class Ruler:
         return np.arcsinh((values - self.centre) / self.spread) * self.spread if self.long_tailed else values
 
     def divide(self, count: int, *, graded: bool = False) -> Floats:
-        """Return the edges of `count` cells: even, or if `graded` wider in long tails. Some may have no width."""
-        if graded and self.long_tailed:
-            even = np.linspace(*self._graded(np.array(self.span)), count + 1)
-            return between(self.centre + np.sinh(even / self.spread) * self.spread, self.span, self.lattice)
+        """Return the edges of `count` cells: even, or if `graded` wider in the tails. Some may have no width."""
+        if graded:
+            low, high = np.arcsinh((np.array(self.span) - self.centre) / self.spread)
+            return between(
+                self.centre + np.sinh(np.linspace(low, high, count + 1)) * self.spread, self.span, self.lattice
+            )
         return between(np.linspace(*self.span, count + 1), self.span, self.lattice)
 
     @cached_property
     def grid(self) -> Floats:
         """The edges of the counting cells."""
-        return self.divide(self.cells, graded=True)
+        return self.divide(self.cells, graded=self.long_tailed)
 
     def on_grid(self, edges: Floats) -> Floats:
         """Return the nearest edges at which counts are known exactly."""
@@ -125,7 +138,7 @@ class Ruler:
     def middles(self) -> Floats:
         """A point in each cell that `locate` can return."""
         edges = np.concatenate([self.extent[:1], self.grid, self.extent[1:]])
-        return edges[:-1] + np.diff(edges) / 2
+        return np.asarray(edges[:-1] + np.diff(edges) / 2)
 
 
 def between(edges: Floats, span: tuple[float, float], lattice: Lattice | None) -> Floats:

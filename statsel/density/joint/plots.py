@@ -33,7 +33,8 @@ def _placed(axis: Axis, numbers: Floats) -> Floats:
         return numbers
     from matplotlib import dates
 
-    return numbers + (axis.scale.origin + float(dates.date2num(np.datetime64("1970-01-01"))))  # type: ignore[no-untyped-call]
+    epoch = float(dates.date2num(np.datetime64("1970-01-01")))  # type: ignore[no-untyped-call]
+    return numbers + (axis.scale.origin + epoch)
 
 
 def _frame(ax: "Axes", axes: tuple[Axis, ...], views: Floats) -> None:
@@ -51,7 +52,7 @@ def _regions(
     density: Joint, axes: tuple[Axis, ...], views: Floats, nodes: int, masses: tuple[float, ...]
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Return a grid, the heights on it, and the increasing heights that bound the smallest regions of these masses."""
-    x, y = (np.linspace(*ends, nodes) for ends in views)
+    x, y = (np.linspace(low, high, nodes) for low, high in views)
     heights = density.pdf(np.array(np.meshgrid(x, y)).reshape(2, -1))
     ranked = np.sort(heights)[::-1]
     running = ranked.cumsum() * (x[1] - x[0]) * (y[1] - y[0])
@@ -126,7 +127,7 @@ def _pairs(joint: "JointDistribution", points: Floats | None, views: Floats, ax:
     count = len(joint.axes)
     if ax is None:
         ax = axes_or_new(None)
-        ax.figure.set_size_inches([min(2.0 * count, 12)] * 2)  # type: ignore[union-attr]
+        ax.figure.set_size_inches((min(2.0 * count, 12),) * 2)  # type: ignore[union-attr]
     ax.set_axis_off()
     panels, size = np.full((count, count), None), 1 / count
     for row, column in zip(*np.tril_indices(count), strict=True):

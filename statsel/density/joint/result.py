@@ -61,7 +61,7 @@ class JointResult(SelectionResult, JointDistribution):
     @cached_property
     def _correlations(self) -> Floats:
         ranks = self.density.rvs(DRAWS, np.random.default_rng(0)).argsort(axis=1).argsort(axis=1)
-        return np.corrcoef(ranks)
+        return np.atleast_2d(np.corrcoef(ranks))
 
     @property
     def rank_correlations(self) -> pd.DataFrame:
@@ -78,11 +78,11 @@ class JointResult(SelectionResult, JointDistribution):
         if (tally := self.model.problem.tally) is None:
             return None
         if tally.nobs <= DRAWN_ROWS:
-            return tally.points  # type: ignore[no-any-return]
+            return np.asarray(tally.points)
         rng = np.random.default_rng(0)
         points = tally.points[:, draw(tally.weight, DRAWN_ROWS, rng)]
         widths = np.array([ruler.widths(values) for ruler, values in zip(tally.rulers, points, strict=True)])
-        return points + widths * rng.uniform(-0.5, 0.5, points.shape)  # type: ignore[no-any-return]
+        return np.asarray(points + widths * rng.uniform(-0.5, 0.5, points.shape))
 
     def plot(self, ax: "Axes | None" = None) -> Any:
         """Draw the estimate over the data: its cells or its contours, and from three variables on, every pair's."""

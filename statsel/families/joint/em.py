@@ -72,7 +72,7 @@ def _log_parts(mixture: Gaussians, moments: Floats) -> Floats:
     spread = np.linalg.slogdet(mixture.covariances)[1] + d * np.log(2 * np.pi)
     constant = np.log(mixture.shares) - (spread + np.einsum("ki,ki->k", linear, mixture.means)) / 2
     quadratic = precisions[:, first, second] * np.where(first == second, -0.5, -1.0)
-    return np.column_stack([constant, linear, quadratic]) @ moments
+    return np.asarray(np.column_stack([constant, linear, quadratic]) @ moments)
 
 
 def _normalise(logs: Floats) -> Floats:
@@ -82,7 +82,7 @@ def _normalise(logs: Floats) -> Floats:
     np.exp(np.maximum(logs, -60, out=logs), out=logs)
     totals = logs.sum(axis=0)
     logs /= totals
-    return top + np.log(totals)  # type: ignore[no-any-return]
+    return np.asarray(top + np.log(totals))
 
 
 def improve(mixture: Gaussians, cloud: Cloud, steps: int) -> tuple[Gaussians, float]:
@@ -103,7 +103,7 @@ def improve(mixture: Gaussians, cloud: Cloud, steps: int) -> tuple[Gaussians, fl
 
 
 def _ways_to_split(cloud: Cloud, weights: Floats, mean: Floats, covariance: Floats) -> Floats:
-    """Return four ways to halve a component: across its longest, most skewed or flattest direction, or by radius."""
+    """Return four ways to halve a component: across its longest, most skewed or flattest axis, or by radius."""
     variances, axes = np.linalg.eigh(covariance)
     white = (axes / np.sqrt(np.abs(variances))).T @ (cloud.points - mean[:, None])
     squares = np.einsum("dk,dk->k", white, white)
@@ -113,7 +113,7 @@ def _ways_to_split(cloud: Cloud, weights: Floats, mean: Floats, covariance: Floa
 
 
 def _split(mixture: Gaussians, cloud: Cloud, price: float) -> Gaussians:
-    """Return the mixture with its most promising component split, and up to a third of them if each is worth `price`."""
+    """Return the mixture with its most promising component split, and up to a third if each is worth `price`."""
     d, moments, k = len(cloud.points), cloud.moments, len(mixture.shares)
     owned = _log_parts(mixture, moments)
     whole = owned - np.log(mixture.shares)[:, None]
@@ -124,7 +124,7 @@ def _split(mixture: Gaussians, cloud: Cloud, price: float) -> Gaussians:
         own = (weights > 1e-3 * cloud.weights).nonzero()[0]
         part, some = Cloud(cloud.points[:, own], weights[own], cloud.variances[:, own]), moments[:, own]
         side = _ways_to_split(part, part.weights, mixture.means[j], mixture.covariances[j])
-        shares = np.array([side, 1 - side]) * 0.98 + 0.01
+        shares: Floats = np.array([side, 1 - side]) * 0.98 + 0.01
         for _ in range(SPLIT_STEPS):
             sums = (shares * part.weights).reshape(8, -1) @ some.T
             shares = _log_parts(_maximise(sums, d), some).reshape(2, 4, -1)

@@ -45,7 +45,7 @@ class Margin(NamedTuple):
         floor = 0.5 / (line.size + 1)
         curve = Curve.mixture([fitted, Curve.steps(ends, 1 / np.diff(ends))], [1 - floor, floor])
         heights, optimism = curve.pdf(line.cells.points), max(optimism, 0.0)
-        width = np.exp(-line.weight @ np.log(heights))
+        width = float(np.exp(-line.weight @ np.log(heights)))
         return cls(curve, optimism / float(line.weight @ heights), max(line.size * optimism * width / 2 - 2, 0.0))
 
 
@@ -118,7 +118,7 @@ def _mean_slopes(margin: Curve, edges: Floats) -> Floats:
     """Return the integral of the score's derivative over each interval of scores."""
     scores = edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(8) + 0.5) / 8
     slopes = margin.pdf(margin.ppf(normal_cdf(scores))) * np.sqrt(2 * np.pi) * np.exp(scores**2 / 2)
-    return slopes.mean(axis=1) * np.diff(edges)  # type: ignore[no-any-return]
+    return np.asarray(slopes.mean(axis=1) * np.diff(edges))
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +145,7 @@ class Fitted:
         def leverage(block: Floats) -> Floats:
             parts, q = mixture.parts(block)
             pulls = (1 + (q * q + d) / 2) / mixture.shares[:, None]
-            return (parts * pulls).sum(axis=0) / parts.sum(axis=0) - 1  # type: ignore[no-any-return]
+            return np.asarray((parts * pulls).sum(axis=0) / np.maximum(parts.sum(axis=0), 1e-300) - 1)
 
         own = 2 * float((square * heights) @ in_blocks(leverage, self.chart.cloud.points, mixture.means.size))
         return own + sum(margin.optimism for margin in self.chart.margins) * float(weight @ heights)
@@ -180,7 +180,7 @@ class MixturePath(Path):
         self.tally, self.points = tally, tally.points[:, tally.near]
         self.sums = tally.weight[tally.near], tally.square[tally.near]
         self.fits = fit_mixtures(tally, *self.sums)
-        self.tuning = {"components": np.array([len(fit.mixture.shares) for fit in self.fits]), "caution": CAUTIONS}
+        self.tuning = {"caution": CAUTIONS, "components": np.array([len(fit.mixture.shares) for fit in self.fits])}
 
     @cached_property
     def empirical_risk(self) -> Floats:

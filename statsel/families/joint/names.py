@@ -36,6 +36,19 @@ def joint_families(families: Sequence[Family], dimensions: int) -> list[Family]:
     return [_version(family, dimensions) for family in families if not (dyadic and isinstance(family, Irregular))]
 
 
+def _plane(family: Kernel, tally: JointTally, request: Request) -> Path:
+    """Score kernels on a grid, or on pairs if no grid can serve all the given bandwidths."""
+    path = PlanePath(family, tally, request)
+    if not path.given or path.resolved:
+        return path
+    if family.kernel != "gaussian":
+        raise StatselError(
+            "The smallest of the bandwidths is too narrow beside the largest and the range of the data. "
+            "Leave it out, or use the Gaussian kernel."
+        )
+    return PairPath(family, tally, request)
+
+
 def _version(family: Family, dimensions: int) -> Family:
     if isinstance(family, Dyadic):
         return family
@@ -44,7 +57,7 @@ def _version(family: Family, dimensions: int) -> Family:
     if isinstance(family, Kernel):
         if dimensions > 2 and family.kernel != "gaussian":
             raise StatselError("In three or more dimensions the kernel must be Gaussian. Leave out kernel=.")
-        return _Joint(partial(PlanePath if dimensions == 2 else PairPath, family))
+        return _Joint(partial(_plane if dimensions == 2 else PairPath, family))
     if isinstance(family, Auto):
         return _Joint(BlendPath if dimensions == 2 else MixturePath)
     raise StatselError(

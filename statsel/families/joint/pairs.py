@@ -34,7 +34,7 @@ class PairPath(JointPath):
     def __init__(self, family: Kernel, tally: JointTally, request: Request) -> None:
         self.tally, self.given, self.support = tally, family.bandwidths is not None, supports(tally)
         self.floor, low, high = bandwidth_range(tally, request)
-        shapes = [np.eye(tally.dimensions)]
+        shapes: list[Floats] = [np.eye(tally.dimensions)]
         if self.given:
             bandwidths = np.array([per_axis("bandwidths", each, tally) for each in family.bandwidths], float)
         else:

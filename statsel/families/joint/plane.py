@@ -21,9 +21,12 @@ from statsel.families.shapes import Shape, fourth_order_transform, gaussian_tran
 from statsel.tally.joint import JointTally
 
 PER_OCTAVE = 3  # on each axis; the best pair is then within about 2% of the best risk
-NODES, FINE_NODES = 512, 1024  # at most, per axis: to score default candidates; for given ones and the estimate
+NODES, FINE_NODES = 512, 1024  # at most, per axis: to score default candidates; for the estimate
 STEEPEST = 0.98  # correlation of a kernel; a thinner one would need too fine a grid
 RINGS = 100  # per factor e in squared frequency, within which a tilted kernel's transform is taken as constant
+LEAST_STEPS = 0.8  # of the scoring grid in a bandwidth
+NEARLY_ALL = 0.999
+WIDER = {2: 1.0, 4: 1.5}  # by order: about how much wider a kernel's best bandwidth is
 TILTED_SCALES = 2 ** (np.arange(-3, 7) / 6)
 
 
@@ -62,7 +65,7 @@ def _squared_frequencies(waves: Waves, covariance: Floats) -> Floats:
     first, second = waves.angles[0][:, None], waves.angles[1]
     squares = (2 * covariance[0, 1] * first + covariance[1, 1] * second) * second
     squares += covariance[0, 0] * first**2
-    return squares  # type: ignore[no-any-return]
+    return np.asarray(squares)
 
 
 def _transforms(shape: Shape, waves: Waves, axis: int, bandwidths: Floats) -> Floats:
@@ -80,29 +83,17 @@ class PlanePath(JointPath):
     family = "kernel"
 
     def __init__(self, family: Kernel, tally: JointTally, request: Request, *, sharpened: bool = False) -> None:
-        self.tally, self.shape, self.label, self.given = (
-            tally,
-            family.shape,
-            family.label,
-            family.bandwidths is not None,
-        )
+        self.tally, self.shape, self.label = tally, family.shape, family.label
+        self.given = family.bandwidths is not None
         self.floor, low, high = (each * self.shape.equivalent for each in bandwidth_range(tally, request))
         if self.given:
             self.bandwidths = np.array([per_axis("bandwidths", each, tally) for each in family.bandwidths], float)
-            low, high = self.bandwidths.min(axis=0), self.bandwidths.max(axis=0)
         else:
             counts = np.ceil(PER_OCTAVE * np.log2(high / low)).astype(int) + 1
             ranges = [least * 2 ** (np.arange(count) / PER_OCTAVE) for least, count in zip(low, counts, strict=True)]
             self.bandwidths = np.stack(np.meshgrid(*ranges, indexing="ij"), axis=-1).reshape(-1, 2)
-        self.ends = np.array([low, self.bandwidths.max(axis=0)])
-        steps = low / self.shape.equivalent / ((8 if self.given else 0.8) * (1 if self.shape.transform else 2))
-        if tally.binned and not self.given:
-            steps = np.maximum(steps, [ruler.graded_length / ruler.cells for ruler in tally.rulers])
-        elif self.given:
-            steps = np.clip(np.ptp(tally.points[:, tally.near], axis=1) / NODES, steps, 8 * steps)
-        self.waves = Waves(
-            tally, self.shape.reach * high * (1 if self.given else 0.7), steps, FINE_NODES if self.given else NODES
-        )
+        self.ends = np.array([self.bandwidths.min(axis=0), self.bandwidths.max(axis=0)])
+        self.waves = self._scoring_grid()
         values, rows = zip(*(np.unique(each, return_inverse=True) for each in self.bandwidths.T), strict=True)
         tables = tuple(_transforms(self.shape, self.waves, axis, each) for axis, each in enumerate(values))
         self.groups: list[Upright | Tilted] = [Upright(tables, rows)]
@@ -114,29 +105,48 @@ class PlanePath(JointPath):
         if sharpened:
             self.tuning["order"] = self.orders
 
+    def _scoring_grid(self) -> Waves:
+        """Return a grid that just resolves default candidates, or that comes near to the exact sums for given ones."""
+        tally, shape, (low, high) = self.tally, self.shape, self.ends
+        least = low / shape.equivalent / (1 if shape.transform else 2)
+        if self.given:
+            steps = np.clip(np.ptp(tally.points[:, tally.near], axis=1) / NODES, least / 8, least)
+            return Waves(tally, shape.reach * high, steps, 2 * FINE_NODES)
+        counted = [ruler.graded_length / ruler.cells if tally.binned else 0.0 for ruler in tally.rulers]
+        return Waves(tally, 0.65 * shape.reach * high, np.maximum(least / LEAST_STEPS, counted), NODES)
+
+    @property
+    def resolved(self) -> bool:
+        """Whether the grid is fine enough for the narrowest candidate, and covers nearly all the data."""
+        fine = all(LEAST_STEPS * side.step <= least for side, least in zip(self.waves.sides, self.ends[0], strict=True))
+        return fine and self._covered > NEARLY_ALL
+
+    @property
+    def _covered(self) -> float:
+        return float(self.tally.weight[self.waves.covered | self.tally.far].sum())
+
+    def _contour_shape(self, widths: Floats) -> Floats:
+        """Return `widths` as a covariance, tilted against the density's gradient, which is best for an ellipse."""
+        covariance, (first, second) = np.diag(widths**2), self.waves.angles
+        for _ in range(0 if any(side.mirrored for side in self.waves.sides) else 2):
+            smoothed = self._power * np.exp(-np.minimum(_squared_frequencies(self.waves, covariance), 50))
+            roughness = (first**2 @ smoothed.sum(axis=1)) ** 0.5 * (second**2 @ smoothed.sum(axis=0)) ** 0.5
+            r = float(np.clip(-first @ smoothed @ second / max(roughness, 1e-300), -STEEPEST, STEEPEST))
+            covariance = np.outer(widths, widths) * [[1, r], [r, 1]] / (1 - r**2) ** 0.8  # at about the same noise
+        return covariance
+
     def _tilt(self, sharpened: bool) -> None:
-        """Add kernels shaped as the inverse covariance of the density's gradient, which is best for an ellipse."""
-        waves, power = self.waves, self._power
-        upright = self.groups[0]
-        criterion = upright.total(power, 2) - 2 * upright.total(power - DEFAULT_FACTOR * self._noise, 1)
+        """Add elliptical kernels at several sizes, shaped from the best upright one."""
+        waves, upright = self.waves, self.groups[0]
+        criterion = upright.total(self._power, 2) - 2 * upright.total(self._power - DEFAULT_FACTOR * self._noise, 1)
         self.pilot = int(criterion.argmin())
-        covariance, (first, second) = np.diag(self.bandwidths[self.pilot] ** 2), waves.angles
-        least = np.maximum(self.floor, [0.8 * side.step for side in waves.sides])
-        for _ in range(0 if any(side.mirrored for side in waves.sides) else 2):
-            smoothed = power * np.exp(-np.minimum(_squared_frequencies(waves, covariance), 50))
-            across = (
-                first
-                @ smoothed
-                @ second
-                / np.sqrt(first**2 @ smoothed.sum(axis=1) * (smoothed.sum(axis=0) @ second**2))
-            )
-            correlation, widths = float(np.clip(-across, -STEEPEST, STEEPEST)), self.bandwidths[self.pilot]
-            covariance = np.outer(widths, widths) * [[1, correlation], [correlation, 1]] / (1 - correlation**2) ** 0.8
+        covariance = self._contour_shape(self.bandwidths[self.pilot])
+        least = np.maximum(self.floor, [LEAST_STEPS * side.step for side in waves.sides])
         widths = np.sqrt(covariance.diagonal())
         correlation = float(covariance[0, 1] / widths.prod())
         for order, transform in [(2, gaussian_transform), (4, fourth_order_transform)][: 1 + sharpened]:
-            scales = TILTED_SCALES * (order / 2) ** 0.6
-            scales = scales[scales * np.sqrt(1 - correlation**2) >= (least / widths).max() * (order / 2) ** 0.6]
+            scales = TILTED_SCALES * WIDER[order]
+            scales = scales[scales * np.sqrt(1 - correlation**2) >= (least / widths).max() * WIDER[order]]
             self.groups.append(Tilted.of(waves, covariance, scales, transform))
             self.bandwidths = np.concatenate([self.bandwidths, np.outer(scales, widths)])
             self.correlations = np.append(self.correlations, np.full(len(scales), correlation))
@@ -178,7 +188,7 @@ class PlanePath(JointPath):
 
     def _covariance(self, index: int) -> Floats:
         widths, correlation = self.bandwidths[index], self.correlations[index]
-        return np.outer(widths, widths) * np.array([[1, correlation], [correlation, 1]])
+        return np.asarray(np.outer(widths, widths) * np.array([[1, correlation], [correlation, 1]]))
 
     def _multipliers(self, waves: Waves, index: int) -> Floats:
         if index < self.upright:
@@ -189,10 +199,7 @@ class PlanePath(JointPath):
     def estimate(self, index: int) -> Blend:
         tally, widths = self.tally, self.bandwidths[index]
         thinnest = (
-            widths
-            * np.sqrt(1 - self.correlations[index] ** 2)
-            / self.shape.equivalent
-            / (self.orders[index] / 2) ** 0.6
+            widths * np.sqrt(1 - self.correlations[index] ** 2) / self.shape.equivalent / WIDER[self.orders[index]]
         )
         per_bandwidth = (8 if self.given else 2 if tally.binned else 3) * (1 if self.shape.transform else 2)
         fitting = np.ptp(tally.points[:, tally.near], axis=1) / (0.75 * FINE_NODES)
@@ -215,7 +222,7 @@ class PlanePath(JointPath):
 
     def _widths(self, index: int) -> Floats:
         """Return the bandwidths of a winner, or of the upright kernel that a tilted one was shaped from."""
-        return self.bandwidths[index if index < self.upright else self.pilot]  # type: ignore[no-any-return]
+        return np.asarray(self.bandwidths[index if index < self.upright else self.pilot])
 
     def stretch(self, index: int) -> int:
         if self.given:
@@ -228,7 +235,7 @@ class PlanePath(JointPath):
     def remarks(self, index: int, criterion: Floats) -> list[str]:
         if self.given:
             return ends_note("bandwidth", self.tuning["bandwidth"], index, given=True)
-        covered = float(self.tally.weight[self.waves.covered | self.tally.far].sum())
+        covered = self._covered
         spread_out = f"The data are too spread out for one bandwidth; it was scored on the densest {covered:.1%}."
         finest = "A selected bandwidth is the smallest that the data's resolution, or their counting grid, allows."
-        return [spread_out] * (covered < 0.999) + [finest] * bool((self._widths(index) <= self.floor * 1.01).any())
+        return [spread_out] * (covered < NEARLY_ALL) + [finest] * bool((self._widths(index) <= self.floor * 1.01).any())

@@ -104,7 +104,7 @@ class Waves:
 
     def _spread(self, weights: Floats) -> Floats:
         """Spread each counting cell evenly. Sharing its middle between nodes would draw a moiré pattern."""
-        dense = np.zeros(grid_shape(self.tally.rulers))
+        dense: Floats = np.zeros(grid_shape(self.tally.rulers))
         dense.ravel()[self.tally.keys] = weights * self.covered
         dense = dense[1:-1, 1:-1]
         for ruler, side in zip(self.tally.rulers[::-1], self.sides[::-1], strict=True):
@@ -125,20 +125,20 @@ class Waves:
             for side, cycles in zip(self.sides, self.cycles, strict=True)
         ]
         norms[1][1:-1] *= 2
-        return np.outer(*norms)
+        return np.asarray(np.outer(*norms))
 
     def noise(self) -> Floats:
         """Return the part of each squared coefficient, times `norms`, that pairs an observation with itself."""
         unblur = np.outer(*(1 - 2 / 3 * np.sin(np.pi * cycles) ** 2 for cycles in self.cycles))
         if not any(side.mirrored for side in self.sides):
-            return self.tally.square[self.covered].sum() * self.norms * unblur
+            return np.asarray(self.tally.square[self.covered].sum() * self.norms * unblur)
         first, second = (
             2 + 2 * np.cos(4 * np.pi * np.outer(np.arange(side.intervals + 1), cycles))
             if side.mirrored
             else np.ones((side.intervals + 1, 1))
             for side, cycles in zip(self.sides, self.cycles, strict=True)
         )
-        return first.T @ self.binned(self.tally.square) @ second * self.norms * unblur
+        return np.asarray(first.T @ self.binned(self.tally.square) @ second * self.norms * unblur)
 
     def smooth(self, multipliers: Floats) -> Floats:
         """Return the smoothed data at the nodes, sharpened just enough to undo binning and interpolation."""

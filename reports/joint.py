@@ -1,0 +1,26 @@
+"""How do Old Faithful's eruptions and waits go together, and does one wait foretell the next?"""
+
+from pathlib import Path
+
+import pandas as pd
+
+import statsel as ss
+
+HERE = Path(__file__).parent
+
+faithful = pd.read_csv(HERE / "data" / "faithful.csv")
+in_turn = faithful.assign(next_wait=faithful["waiting"].shift(-1))
+
+smooth = ss.DensitySelection.from_formula("eruptions + waiting ~ 1", faithful).fit()
+cells = ss.DensitySelection.from_formula("eruptions + waiting ~ 1", faithful, family="dyadic").fit("vfold")
+three = ss.DensitySelection.from_formula("eruptions + waiting + next_wait ~ 1", in_turn).fit()
+print(smooth.summary(), end="\n\n")
+print(f"A short eruption (under 3 minutes) with a wait under an hour has probability {smooth.cdf([3, 60]):.2f}.")
+
+report = ss.Report(
+    [("Old Faithful", smooth), ("Old Faithful, in dyadic cells", cells), ("With the next row's wait", three)],
+    title="Joint densities",
+)
+(HERE / "output").mkdir(exist_ok=True)
+for name in ("joint.html", "joint.pdf"):
+    print("Wrote", report.save(HERE / "output" / name))
