@@ -13,7 +13,7 @@ from statsel.multitest.plots import MOST_NAMED
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.report.summary import Summary
 from statsel.subgaussian.radii import MedianBound
-from statsel.subgaussian.wording import ESTIMATORS, SOURCES, counted, name_of, percent
+from statsel.subgaussian.wording import ESTIMATORS, SOURCES, as_text, counted, name_of, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -53,7 +53,7 @@ def _tables(result: "RobustMeanResult") -> list[Table]:
     def table(title: str, header: list[str], note: str) -> Table:
         rows = [[name, *row] for name, row in zip(names, frame[header].itertuples(False, None), strict=True)]
         for row, column, width in zip(rows, columns, widths, strict=False) if matrix.scales else ():
-            row[1:] = [_as_text(matrix.scales.get(column), value, width) for value in row[1:]]
+            row[1:] = [as_text(matrix.scales.get(column), value, width) for value in row[1:]]
         return Table(title, ["", *header], rows, note, SHOWN, len(result.labels) - len(rows))
 
     level = f"Each interval has level {percent(1 - result.alpha)} on its own ({result.guarantee})."
@@ -64,14 +64,6 @@ def _tables(result: "RobustMeanResult") -> list[Table]:
         table("Means", first, f"{level} mean is the ordinary mean."),
         table("The pull of the most extreme value", ["sd", "extreme", "mean", "mean_without"], without),
     ]
-
-
-def _as_text(scale: Scale | None, value: Any, width: float) -> Any:
-    """Return a date or a duration with no more digits than its error warrants, and any other value as it is."""
-    if scale is None or isinstance(value, int | float | np.number):
-        return value
-    number = float(scale.to_number(value))
-    return "" if np.isnan(number) else scale.describe(number, width if width > 0 else None)
 
 
 def _sentence(result: "RobustMeanResult", bounds: Any, position: int) -> str:

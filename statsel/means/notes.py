@@ -27,7 +27,9 @@ def notes_on(matrix: Matrix, found: Estimates, recipe: Recipe, sigma: Floats | N
     aside = np.isnan(found.estimate)
     constant = (found.low == found.high) & (found.n > 1) & ~aside & ~found.binary & (sigma is None)
     notes += remark(aside, name, f"Too few {unit} for this method and level, so not estimated: {{}}.")
-    notes += remark(~aside & (found.n == 1), name, f"With one of its {unit} only, there is no interval for: {{}}.")
+    notes += remark(
+        ~aside & (found.n == 1) & ~found.binary, name, f"With one of its {unit} only, there is no interval for: {{}}."
+    )
     notes += remark(constant & (found.spread == 0), name, "Constant, so its interval has no width: {}.")
     notes += remark(constant & (found.spread > 0), name, "Constant, so given the spread within the other groups: {}.")
     if sigma is None:

@@ -25,6 +25,7 @@ from statsel.subgaussian.wording import name_of
 if TYPE_CHECKING:
     from statsel.means.result import RobustMeanResult
 
+MOST_BORROWED_TILT = 0.6  # about that of 10 lognormal values; it keeps a tiny group's intervals usable
 ADDED_EVENTS = 2  # and as many non-events, as Agresti and Coull add, so that a proportion of 0 has an error
 
 
@@ -102,7 +103,11 @@ def _student(matrix: Matrix, found: Estimates, first: Ints, second: Ints) -> Evi
 def _errors(found: Estimates, groups: int) -> tuple[Floats, Floats]:
     """Return the standard error and the tilt of each mean."""
     n = np.maximum(found.n, 1)
-    se, tilt = found.spread / np.sqrt(n), found.tilt
+    se, tilt = found.spread / np.sqrt(n), np.nan_to_num(found.tilt)
+    # A small group that missed its tail looks symmetric, so it is taken to be as skewed as the groups are on average.
+    skewness = np.average((tilt * np.sqrt(n)).reshape(-1, groups), axis=1, weights=n.reshape(-1, groups))
+    common = np.clip(np.repeat(skewness, groups) / np.sqrt(n), -MOST_BORROWED_TILT, MOST_BORROWED_TILT)
+    tilt = np.where(np.abs(common) > np.abs(tilt), common, tilt)
     if found.binary.any():
         total = n + 2 * ADDED_EVENTS
         share = np.where(found.binary, (n * found.mean + ADDED_EVENTS) / total, 0.5)

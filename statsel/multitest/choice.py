@@ -7,12 +7,13 @@ import numpy as np
 
 from statsel.arrays import Bools, Floats, Ints
 from statsel.multitest.panel import Panel, imbalance, statistic, totals
-from statsel.multitest.resampling import Bootstrap, Permutation, Rotation, Scheme
+from statsel.multitest.resampling import Bootstrap, Permutation, Rotation, Scheme, Simulation
 
 EXAMINED_COLUMNS = 250  # evenly spaced; more add little to a test of what the columns have in common
 PILOT_PERMUTATIONS = 100
 EVIDENT_EFFECT = 3.0  # a column with a larger statistic has its group means removed before the groups are compared
 FEWEST_ARRANGEMENTS = 100  # with fewer ways to deal out the rows, a permutation test can hardly reject
+FEWEST_TO_ROTATE = (8, 16)  # rows in each group, and in all; fewer make unrelated columns look correlated
 FEWEST_FOR_SKEWNESS = 8  # values, as D'Agostino's approximation needs
 SMALLEST_VARIANCE = 1e-3  # as a share of the column's
 # The level of each check. With few columns the checks are weak and the bootstrap costs little power, so it rises.
@@ -28,7 +29,10 @@ def choose_scheme(panel: Panel, rng: np.random.Generator) -> Scheme:
         return Bootstrap(_bundled(panel, rng))
     if _arrangements(panel) >= math.log(FEWEST_ARRANGEMENTS) and not groups_differ(panel, rng):
         return Permutation(panel)
-    return Bootstrap(panel) if skewed(panel) else Rotation(panel)
+    if skewed(panel):
+        return Bootstrap(panel)
+    few = panel.sizes.min() < FEWEST_TO_ROTATE[0] or rows < FEWEST_TO_ROTATE[1]
+    return Simulation(panel) if few else Rotation(panel)
 
 
 def _arrangements(panel: Panel) -> float:
@@ -55,23 +59,28 @@ def _threshold(columns: int, comparisons: float) -> float:
 
 def skewed(panel: Panel) -> bool:
     """Whether the residuals are more skewed than normal data: all one way, each its own way, or in one column."""
-    usable = (panel.count >= FEWEST_FOR_SKEWNESS) & (panel.variance > 0)
-    if not (cells := int(usable.sum())):
-        return False
-    n = np.maximum(panel.count, FEWEST_FOR_SKEWNESS)
-    spread = np.sqrt(np.where(usable, panel.variance * (n - 1) / n, np.inf))
+    n, varied = np.maximum(panel.count, 2), panel.variance > 0
+    spread = np.sqrt(np.where(varied, panel.variance * (n - 1) / n, np.inf))
     standard = panel.residuals / np.repeat(spread, panel.sizes, axis=0)
     hermite = standard * (standard * standard - 3)
-    z = _normal_skewness(totals(hermite, panel.sizes)[usable] / n[usable], n[usable])
     by_row = hermite.sum(axis=1)  # rows are independent, however the columns are related
-    together = abs(by_row.sum()) > _threshold(cells, 2) * math.sqrt(by_row @ by_row)
+    if abs(by_row.sum()) > _threshold(max(int(varied.sum()), 1), 2) * math.sqrt(by_row @ by_row):
+        return True
+    # Each group's skewness in each column, over its standard deviation for normal data.
+    skewness = totals(hermite, panel.sizes) / n * np.sqrt((n + 1) * (n + 3) / (6 * np.maximum(n - 2, 1)))
+    usable = varied & (n >= FEWEST_FOR_SKEWNESS)
+    tiny = skewness[varied & ~usable & (n > 2)]
+    if len(tiny) and abs(tiny.sum()) > _threshold(len(tiny), 2) * math.sqrt(len(tiny)):
+        return True
+    if not (cells := int(usable.sum())):
+        return False
+    z = _normal_skewness(skewness[usable], n[usable])
     apart = (np.cbrt(z @ z / cells) - 1 + 2 / (9 * cells)) * math.sqrt(4.5 * cells) > _threshold(cells, 1)
-    return bool(together or apart or np.abs(z).max() > _threshold(cells, 2 * cells))
+    return bool(apart or np.abs(z).max() > _threshold(cells, 2 * cells))
 
 
-def _normal_skewness(skewness: Floats, n: Floats) -> Floats:
-    """Return D'Agostino's transform of a sample's skewness, which is standard normal for normal data."""
-    standard = skewness * np.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+def _normal_skewness(standard: Floats, n: Floats) -> Floats:
+    """Return D'Agostino's transform of a standardised skewness, which is standard normal for normal data."""
     kurtosis = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
     w = np.sqrt(2 * (kurtosis - 1)) - 1
     z: Floats = np.arcsinh(standard * np.sqrt((w - 1) / 2)) / np.sqrt(np.log(w) / 2)
@@ -94,10 +103,17 @@ def groups_differ(panel: Panel, rng: np.random.Generator) -> bool:
     blocks = [min(scheme.block, PILOT_PERMUTATIONS - done) for done in range(0, PILOT_PERMUTATIONS, scheme.block)]
     observed = _contrasts(scheme, table, np.arange(scheme.n)[None], varied)[:, 0]
     permuted = np.hstack([_contrasts(scheme, table, scheme.shuffles(count, rng), varied) for count in blocks])
-    z = (observed - permuted.mean(axis=1)) / (permuted.std(axis=1) + 1e-6 * np.abs(permuted).max(axis=1) + 1e-30)
-    groups = len(panel.sizes)
-    tails = 2 if groups == 2 else 2 * groups
-    return bool(z[0] > _threshold(len(columns), 1) or np.abs(z[1:]).max() > _threshold(len(columns), tails))
+    return _stands_out(observed, permuted, len(panel.sizes), len(columns))
+
+
+def _stands_out(observed: Floats, permuted: Floats, groups: int, columns: int) -> bool:
+    """Whether the first contrast is high, or any other far off, beside those of the permutations."""
+    spread = permuted.std(axis=1) + 1e-6 * np.abs(permuted).max(axis=1) + 1e-30
+    z = (np.column_stack([observed, permuted]) - permuted.mean(axis=1, keepdims=True)) / spread[:, None]
+    farthest = np.abs(z[1:]).max(axis=0)
+    # The contrasts of many small groups are far from normal, so they must beat most permutations as well.
+    bar = _threshold(columns, 2) if groups == 2 else max(_threshold(columns, 2 * groups), np.sort(farthest[1:])[-3])
+    return bool(z[0, 0] > _threshold(columns, 1) or farthest[0] > bar)
 
 
 def _contrasts(scheme: Scheme, table: Floats, rows: Ints, varied: Bools) -> Floats:

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from statsel.arrays import Ints
 from statsel.multitest.corrections import CORRECTIONS
 from statsel.multitest.plots import MOST_NAMED
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.report.numbers import format_value
 from statsel.report.summary import Summary
-from statsel.subgaussian.wording import ESTIMATORS, NAMED, SOURCES, counted, name_of, percent
+from statsel.subgaussian.wording import ESTIMATORS, NAMED, SOURCES, as_text, counted, name_of, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +73,7 @@ def _head(result: "MultipleTestResult") -> list[tuple[str, Any]]:
     return [*items, (result.error_rate, percent(result.alpha)), ("Guarantee", result.guarantee)]
 
 
-def _ranking(result: "MultipleTestResult") -> Any:
+def _ranking(result: "MultipleTestResult") -> Ints:
     """Return the positions of the first hypotheses to list: the strongest, if they are many."""
     if len(result.raw) <= SHOWN:
         return np.arange(len(result.raw))
@@ -81,8 +82,12 @@ def _ranking(result: "MultipleTestResult") -> Any:
 
 
 def _hypotheses_table(result: "MultipleTestResult") -> Table:
-    frame = result.summary_frame().iloc[_ranking(result)]
+    positions = _ranking(result)
+    frame = result.summary_frame().iloc[positions]
     rows = [[name_of(label), *row] for label, *row in frame.itertuples(name=None)]
+    if result.subject.kind == "means" and (scales := result.model.matrix.scales):
+        for row, column in zip(rows, positions.tolist(), strict=True):
+            row[1:] = [as_text(scales.get(column), value) for value in row[1:]]
     notes = [f"The estimate is the {result.subject.effect}."] * (result.evidence is not None)
     notes += [
         f"The intervals hold together at {percent(1 - result.alpha)} ({result.guarantee})."
@@ -153,7 +158,8 @@ def _methods(result: "MultipleTestResult") -> tuple[str, list[str]]:
         side = "two-sided" if result.alternative == "two-sided" else f"one-sided ({result.alternative})"
         text = f"We tested that {result.subject.hypotheses}, by {side} tests on {_test_name(result)}{cited}."
     text += f" The {_RATES[result.error_rate]} was held at {percent(result.alpha)} by {how}."
-    text += " This holds at any sample size." if result.guarantee == "finite-sample" else " This control is asymptotic."
+    if result.evidence is not None:
+        text += " This holds at any sample size." if result.guarantee == "finite-sample" else " This is asymptotic."
     if _has_rates(result):
         sources.append(_SEPARATION)
         text += f" Power is given as a separation rate ({_SEPARATION[0]})."

@@ -119,7 +119,7 @@ def _student(
     panel = panel.take(evidence.tested)
     if how.B is not None:
         fields |= _resampled(panel, evidence, raw, how, how.B, rng)
-        return fields, [*notes, subjects.SCHEMES[fields["maxima"].scheme]]
+        return fields, [*notes, *subjects.scheme_notes(fields["maxima"].scheme, panel.count)]
     warning = "The data are skewed, and t-tests then reject too often. The default, method='maxT', allows for that."
     return fields | {"adjusted": adjust(raw, how.method, how.alpha)}, notes + [warning] * skewed(panel)
 

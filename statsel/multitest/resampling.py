@@ -1,4 +1,4 @@
-"""Three ways to draw the statistics of all columns at once under the null hypotheses, by matrix products."""
+"""Ways to draw the statistics of all columns at once under the null hypotheses, by matrix products."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -12,6 +12,7 @@ DENSE_GROUPS = 8  # with more groups, the matrix of weights is mostly zeros
 BLOCK_ENTRIES = 2**18  # a block's sums stay in cache
 FEWEST_IN_BLOCK = 48  # resamples; a matrix product with fewer runs far below full speed
 MOST_ENTRIES = 2**23  # in a block, however wide the data
+FEWEST_TO_BOOTSTRAP = 4  # resamples of fewer values have a bounded t, so they are drawn as normal instead
 SINGLE_PRECISION = 1e-3  # float32 serves if no sum of squares can fall to this share of the column's
 FLAT = {4: 1e-5, 8: 1e-12}  # by bytes in a float: the share of a column's variance that is rounding error
 
@@ -27,7 +28,7 @@ class Scheme(ABC):
         self.group = np.repeat(np.arange(len(panel.sizes)), panel.sizes)
         self.starts = np.cumsum(panel.sizes) - panel.sizes
         self.dtype: type[np.floating[Any]] = np.float32 if _well_conditioned(panel) else np.float64
-        self.overall = panel.overall_variance.astype(self.dtype)
+        self.overall: Floats = panel.overall_variance.astype(self.dtype)
 
     @abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
@@ -140,10 +141,27 @@ class Bootstrap(Scheme):
     def __init__(self, panel: Panel) -> None:
         super().__init__(panel)
         self.table = self.features(panel.residuals)
+        self.tiny = np.nonzero((panel.count > 1) & (panel.count < FEWEST_TO_BOOTSTRAP))
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         places = (rng.random((count, self.n)) * self.panel.sizes[self.group]).astype(np.intp)
-        return self.statistics(*self.moments(self.sums(self.table, self.starts[self.group] + places)))
+        mean, variance, counts = self.moments(self.sums(self.table, self.starts[self.group] + places))
+        groups, columns = self.tiny
+        if len(groups):
+            n = self.panel.count[self.tiny][:, None]
+            drawn = _normal_moments(n * self.panel.errors[self.tiny][:, None], n, (len(n), count), rng)
+            mean[groups, :, columns], variance[groups, :, columns] = drawn
+            if self.panel.present is not None:
+                counts[groups, :, columns] = n
+        return self.statistics(mean, variance, counts)
+
+
+def _normal_moments(
+    variance: Floats, n: Floats, shape: tuple[int, ...], rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Return draws of the mean and the variance of n centred normal values."""
+    df = np.maximum(n - 1, 1)
+    return rng.standard_normal(shape) * np.sqrt(variance / np.maximum(n, 1)), rng.chisquare(df, shape) * (variance / df)
 
 
 class Rotation(Scheme):
@@ -168,3 +186,13 @@ class Rotation(Scheme):
         across = self.sums(self.marks, rows, normal * normal) - along * along
         mean = along * np.sqrt(self.variance / np.maximum(self.count, 1))
         return self.statistics(mean, across * (self.variance / np.maximum(self.count - 1, 1)), self.count)
+
+
+class Simulation(Rotation):
+    """Draw the means and variances of normal data for each column on its own, which ignores their correlations."""
+
+    name = "simulation"
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        shape = (len(self.starts), count, self.p)
+        return self.statistics(*_normal_moments(self.variance, self.count, shape, rng), self.count)

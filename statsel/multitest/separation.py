@@ -43,7 +43,7 @@ def estimated_rates(se: Floats, critical: Floats, df: Floats, contrasts: Floats,
     low = np.zeros_like(high)
     for _ in range(HALVINGS):
         middle = (low + high) / 2
-        missed = _missed(np.minimum(middle / se, 1e100), critical, df, contrasts)
+        missed = _missed(middle / np.maximum(se, 1e-100 * middle), critical, df, contrasts)
         short = (missed.sum() if joint else missed) > beta
         low, high = np.where(short, middle, low), np.where(short, high, middle)
     return high

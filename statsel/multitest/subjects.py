@@ -9,6 +9,7 @@ from statsel.data.matrix import Matrix
 from statsel.multitest.basis import BasisFacts
 from statsel.multitest.corrections import CORRECTIONS
 from statsel.multitest.evidence import Evidence
+from statsel.multitest.resampling import FEWEST_TO_BOOTSTRAP
 from statsel.multitest.result import Subject
 from statsel.subgaussian.wording import counted, name_of, remark
 
@@ -17,6 +18,8 @@ SCHEMES = {
     "permutation": "Rows were permuted among the groups, whose spreads and skewness showed no common difference. "
     "The level is exact if the groups have one distribution.",
     "rotation": "The residuals showed no skewness, so they were rotated at random, as suits normal data.",
+    "simulation": "The rows are too few to show how the columns are related, and showed no skewness, so the columns "
+    "were simulated as independent and normal. The level rests on that normality.",
     "bootstrap": "The residuals were bootstrapped, which allows for skewness and for unequal variances.",
 }
 
@@ -68,6 +71,13 @@ def small_group_notes(units: Matrix) -> list[str]:
     """Return which groups were left out."""
     what = "clusters" if units.n_clusters else "rows"
     return remark(units.sizes < 2, units.levels.__getitem__, f"Groups with fewer than two {what} were left out: {{}}.")
+
+
+def scheme_notes(scheme: str, count: Floats) -> list[str]:
+    """Return how the data were resampled, given the number of values in each group and column."""
+    tiny = scheme == "bootstrap" and bool(((count > 1) & (count < FEWEST_TO_BOOTSTRAP)).any())
+    warning = f"Means of fewer than {FEWEST_TO_BOOTSTRAP} values were taken as normal, and may be rejected too often."
+    return [SCHEMES[scheme]] + [warning] * tiny
 
 
 def pvalue_notes(absent: int) -> list[str]:

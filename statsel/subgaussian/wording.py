@@ -7,6 +7,7 @@ import numpy as np
 
 from statsel.arrays import Bools, Floats
 from statsel.data.matrix import Matrix
+from statsel.data.scale import Scale
 from statsel.subgaussian.fit import Estimates
 
 NAMED = 5  # the names that a note lists
@@ -42,6 +43,14 @@ SOURCES = {
 def name_of(label: Any) -> str:
     """Return a row's label as text."""
     return ", ".join(map(name_of, label)) if isinstance(label, tuple) else str(label)
+
+
+def as_text(scale: Scale | None, value: Any, width: float = 0.0) -> Any:
+    """Return a date or a duration with no more digits than its error warrants, and any other value as it is."""
+    if scale is None or isinstance(value, int | float | np.number):
+        return value
+    number = float(scale.to_number(value))
+    return "" if np.isnan(number) else scale.describe(number, width if width > 0 else None)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
