@@ -132,7 +132,7 @@ def interpolate(values: Floats, corners: Corners) -> Floats:
     return total
 
 
-@storable("surface")
+@storable("mesh-surface")
 @dataclass(frozen=True, eq=False)
 class Surface:
     """A `constant` plus a sum of `terms`, each with its values on a mesh."""
