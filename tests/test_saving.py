@@ -218,6 +218,11 @@ def test_a_field_added_since_the_file_was_written_gets_its_default(path):
     assert ss.load(path).rows is None
 
 
+def test_a_name_in_the_file_belongs_to_one_class():
+    with pytest.raises(TypeError, match="which is the name of"):
+        storable("test-holder")(type("Other", (), {}))
+
+
 def test_foreign_files(path):
     arrays = io.BytesIO()
     np.savez(arrays, x=[1])

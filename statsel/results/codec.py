@@ -57,7 +57,7 @@ class Encoder:
         return kind in self._names
 
     def _form(self, value: Any) -> dict[str, Any]:
-        kind: type = type(value)
+        kind: Any = type(value)
         if (name := _form_name(kind)) is None:
             raise StatselError(
                 f"The result holds a {kind.__name__} ({value!r:.60}), which cannot be saved. "
@@ -83,7 +83,7 @@ class Encoder:
 
     def _left_out(self, field: Field[Any], value: Any) -> bool:
         if field.metadata.get("raw"):
-            kind: type = type(value)
+            kind: Any = type(value)
             known = self._is_storable(kind) or issubclass(kind, list | int | str) or _form_name(kind)
             return not (self._data and known)
         return bool(field.metadata.get("live"))

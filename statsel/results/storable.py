@@ -32,6 +32,8 @@ def storable(name: str) -> Callable[[T], T]:
     """
 
     def register(cls: T) -> T:
+        if str(STORABLE.get(name, cls)) != str(cls):  # compared by name, since a module may be reloaded
+            raise TypeError(f"{cls} cannot be stored as {name!r}, which is the name of {STORABLE[name]}.")
         STORABLE[name] = cls
         for method, function in (("__getstate__", state_of), ("__setstate__", restore)):
             setattr(cls, method, function)
