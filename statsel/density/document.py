@@ -78,7 +78,8 @@ def verdict(result: "SelectionResult", *, naming: bool = False) -> list[str]:
         return [f"{choice} is clear: every other candidate scores worse by more than two standard errors."]
     which = f"{rivals:,} of the {others:,} other candidates" if rivals < others else "any other candidate"
     if oracle.excess_risk < SMALL_STAKES * oracle.variance:
-        return ["The choice among the candidate estimators matters little: the likely ones have nearly the same error."]
+        unimportant = "The choice among the candidates matters little: the likely ones have nearly the same error."
+        return [] if naming else [unimportant]
     return [f"{choice} is not clear-cut: the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}."]
 
 

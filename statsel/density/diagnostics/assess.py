@@ -34,7 +34,8 @@ def assess(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme],
     """Return the diagnostics of a selection among `paths`. `draw` gives the splits of a scheme."""
     linear = [path for path in paths if isinstance(path, LinearPath)]
     diff = selection.criterion - selection.criterion[selection.selected]
-    if len(linear) < len(paths):
+    guided = selection.scheme.method is None and any(getattr(path, "guided", False) for path in paths)
+    if guided or len(linear) < len(paths):
         return _of_search(selection, paths, draw, diff)
     sums, tally = LinearSums.of(linear), paths[0].tally
     spread = None

@@ -24,6 +24,7 @@ def against_one_bandwidth(tally: LineTally, losses: Floats, folds: Scheme, draw:
     verdict = "about as well as" if abs(gain) <= TIE_ERRORS * error else "better than" if gain > 0 else "worse than"
     bandwidth = tally.axis.scale.describe_length(selection.tuning["bandwidth"])
     return (
-        f"On held-out data it does {verdict} the best single bandwidth, {bandwidth}: its squared error is "
-        f"{'lower' if gain > 0 else 'higher'} by {format_value(abs(gain), 2)} (standard error {format_value(error, 2)})."
+        f"On held-out data the estimate does {verdict} the best single bandwidth, {bandwidth}: its squared error is "
+        f"{'lower' if gain > 0 else 'higher'} by {format_value(abs(gain), 2)} "
+        f"(standard error {format_value(error, 2)})."
     )

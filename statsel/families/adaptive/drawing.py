@@ -43,7 +43,7 @@ def _tail(chart: Chart, side: int, height: float, faint: float, grain: float) ->
     fall = max(0.7 * (chart.spacings[side] - grain / chart.scale), 1e-3 * chart.widths[-side])
     distances = np.concatenate([min(fall, length / 16) * EDGE_FALL, length * TAIL])
     heights = faint * (1 + 30 * distances / length) ** -6
-    heights[: len(EDGE_FALL)] += height * np.exp(-EDGE_FALL) * (EDGE_FALL < EDGE_FALL[-1])
+    heights[: len(EDGE_FALL)] += height * np.exp(-EDGE_FALL) * (EDGE_FALL[-1] > EDGE_FALL)
     return distances, heights
 
 
