@@ -63,6 +63,8 @@ MODELS = {
     "autoregression": Model(autoregression, lambda y, x: stats.norm.pdf(y, 0.7 * x), (-6, 6)),
     "wave, heavy tails": regression(lambda x: stats.t(3, np.sin(8 * x), 0.3), (-4, 4)),
     "gamma, edge at 0": regression(lambda x: stats.gamma(1 + 4 * x), (-1, 16)),
+    "skew that flips": regression(lambda x: stats.skewnorm(16 * (x - 0.5)), (-4, 4)),
+    "beta, two edges": regression(lambda x: stats.beta(1 + 6 * x, 4 - 3 * x), (-0.2, 1.2)),
     "independent": regression(lambda x: stats.norm(0 * x), (-4, 4)),
 }
 

@@ -20,16 +20,18 @@ def main():
     generator = np.random.default_rng(0)
     low, high = np.quantile([by_month.simulate(6, start=100, rng=generator)[-1] for _ in range(400)], [0.05, 0.95])
     print(by_wait.summary())
-    parts = [
+    introduction = (
         f"After a wait of {SHORT_WAIT} minutes, the next is under {SOON} minutes with probability {after_short:.0%}; "
         f"after one of {LONG_WAIT}, with probability {after_long:.0%}. Six months after a sunspot number of 100, nine "
-        f"simulated paths in ten lie from {low:.0f} to {high:.0f}. One lag knows nothing of the solar cycle.",
+        f"simulated paths in ten lie from {low:.0f} to {high:.0f}. One lag knows nothing of the solar cycle."
+    )
+    parts = [
         ("The wait after an eruption", by_eruption),
         ("One wait after another", by_wait),
         ("Sunspots from month to month", by_month),
     ]
     (HERE / "output").mkdir(exist_ok=True)
-    report = ss.Report(parts, title="What comes next: eruptions and sunspots")
+    report = ss.Report(parts, introduction=introduction, title="What comes next: eruptions and sunspots")
     for suffix in ("html", "pdf"):
         print(report.save(HERE / "output" / f"eruptions_and_sunspots.{suffix}"))
 

@@ -17,15 +17,17 @@ def main():
     by_sex = ss.DensitySelection.from_formula("Surv(time, status) ~ 1 | sex", lung).fit()
     histogram = ss.DensitySelection.from_formula("Surv(time, status) ~ 1", lung, family="histogram").fit()
     print(everyone.summary(), histogram.cells.to_string(), sep="\n\n")
-    parts = [
+    introduction = (
         f"An estimated {everyone.sf(YEAR):.0%} of patients survive a year: {by_sex['women'].sf(YEAR):.0%} of women and "
-        f"{by_sex['men'].sf(YEAR):.0%} of men. These figures are not adjusted for age or condition.",
+        f"{by_sex['men'].sf(YEAR):.0%} of men. These figures are not adjusted for age or condition."
+    )
+    parts = [
         ("All patients", everyone),
         ("Men and women", by_sex),
         ("All patients, as a histogram", histogram),
     ]
     (HERE / "output").mkdir(exist_ok=True)
-    report = ss.Report(parts, title="Survival with advanced lung cancer")
+    report = ss.Report(parts, introduction=introduction, title="Survival with advanced lung cancer")
     for suffix in ("html", "pdf"):
         print(report.save(HERE / "output" / f"lung_survival.{suffix}"))
 

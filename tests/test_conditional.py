@@ -151,7 +151,8 @@ def test_edges_are_respected(rng, family, support):
 def test_a_point_mass_changes_with_x(rng):
     x = rng.random(4000)
     result, at = fit("y ~ x", {"x": x, "y": np.maximum(4 * x - 2 + rng.normal(size=4000), 0)}), {"x": [0.25, 0.75]}
-    chances = result.atoms(at)[0.0]
+    chances = result.atom_chances(at)[0.0]
+    assert result.atoms.to_dict() == pytest.approx({0.0: 0.5}, abs=0.03)
     np.testing.assert_allclose(chances, stats.norm.cdf([1, -1]), atol=0.04)
     np.testing.assert_allclose(result.cdf(0.0, at), chances)
     np.testing.assert_allclose((result.rvs((4000, 1), exog=at) == 0).mean(axis=0), chances, atol=0.03)

@@ -27,12 +27,15 @@ LEAST_JUMP_NODES = 16
 LEAST_JUMP_SIZE = 40
 
 
-def _roughness(nodes: Nodes) -> Floats:
-    """Return the penalty on changes of slope, each scaled by the local spacing, or on the spread of categories."""
+def _roughness(nodes: Nodes, ranked: bool) -> Floats:
+    """Return the penalty on changes of slope, each scaled by the local spacing, or on the spread of categories.
+
+    If `ranked`, the nodes count as evenly spaced, so that what is left unpenalised flattens where data are sparse.
+    """
     count = len(nodes)
     if nodes.categorical:
         return np.eye(count) - 1 / count
-    widths = np.diff(nodes.points)
+    widths = np.ones(count - 1) if ranked else np.diff(nodes.points)
     joined = np.diff(nodes.stretches) == 0
     inner = (joined[1:] & joined[:-1]).nonzero()[0]
     local = np.sqrt(widths[inner] * widths[inner + 1])
@@ -49,6 +52,7 @@ class _Term:
     mesh: Mesh
     nearest: Ints
     values: Floats
+    ranked: bool
     penalty: Floats | None = None
     freedom: float = 0.0
     jump: tuple[float, int] = (0.0, 0)
@@ -56,10 +60,10 @@ class _Term:
     @cached_property
     def roughness(self) -> Floats:
         if len(self.mesh.axes) == 1:
-            return _roughness(self.mesh.axes[0])
+            return _roughness(self.mesh.axes[0], self.ranked)
         if all(nodes.categorical for nodes in self.mesh.axes):
             return np.eye(self.mesh.size)
-        first, second = (_roughness(nodes) * (not nodes.categorical) for nodes in self.mesh.axes)
+        first, second = (_roughness(nodes, self.ranked) * (not nodes.categorical) for nodes in self.mesh.axes)
         return np.kron(first, np.eye(len(second))) + np.kron(np.eye(len(first)), second)
 
     def tune(self, weights: Floats, sums: Floats, noise: float, most: float) -> float:
@@ -114,17 +118,20 @@ class Additive:
     constant: float
     size: float
     share: float
+    ranked: bool
     terms: list[_Term] = field(default_factory=list)
 
     @classmethod
-    def over(cls, points: Points, axes: list[Nodes], constant: float, size: float, share: float) -> "Additive":
+    def over(
+        cls, points: Points, axes: list[Nodes], constant: float, size: float, share: float, *, ranked: bool = False
+    ) -> "Additive":
         """Return the model that is `constant` everywhere."""
-        model = cls(points, constant, size, share)
+        model = cls(points, constant, size, share, ranked)
         model.terms = [model._term(Mesh((nodes,))) for nodes in axes]
         return model
 
     def _term(self, mesh: Mesh) -> _Term:
-        return _Term(mesh, mesh.nearest(self.points), np.zeros(mesh.size))
+        return _Term(mesh, mesh.nearest(self.points), np.zeros(mesh.size), self.ranked)
 
     @property
     def surface(self) -> Surface:

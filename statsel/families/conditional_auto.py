@@ -34,7 +34,7 @@ from statsel.tally.line import Axis
 LOG_RATIO = 3.0  # the logarithm is tried if the 95% point is this many times as far from the bound as the 5% point
 SCALE_STEPS = 12
 MANY_TIED = 0.05  # with more tied rows than this, heaps in the response would become spikes in the residuals' density
-TIED_UNIT = 0.7  # times n^-0.2: the residuals are then taken as rounded to this, about a bandwidth for normal data
+TIED_UNIT = 1.5  # times n^-0.2: the residuals are then taken as rounded to this, about a bandwidth for normal data
 MOST_MIXTURE_NODES = 512
 MIXTURE_SENSITIVITY = 1.5  # a mixture's parameter flatters it this many times as much as a normal density's
 PLAIN, STANDARDISED, LOGARITHM, MIXTURE = "none", "location and scale", "location and scale of log", "mixture"

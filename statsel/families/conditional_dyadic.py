@@ -86,7 +86,7 @@ def _middles(column: int, covariate: Covariate, depth: int) -> Nodes:
     if covariate.levels is not None:
         return Nodes(column, np.arange(2.0**depth), categorical=True)
     count, (low, high) = 2**depth, covariate.spaced(2)[[0, -1]]
-    lower, upper = np.quantile(covariate.profile, [0.25, 0.75])
+    lower, upper = covariate.percentiles[[25, 75]]
     edges = covariate.spaced(count + 1) if high - low > SKEWED * (upper - lower) else np.empty(0)
     edges = edges if len(edges) == count + 1 else np.linspace(low, high, count + 1)
     return Nodes(column, edges[:-1] + np.diff(edges) / 2)

@@ -51,7 +51,7 @@ def fit_trend(
     residuals = g - location.step(weights * _huber(residuals / (high - low + 1e-100) * HUBER), residuals)
     least = max(1e-7 * float(high - low), 1e-100)
     typical = max(float(np.exp(weights @ np.log(np.abs(residuals) + least))), least)
-    scale = Additive.over(points, axes, np.log(typical) + LOG_NORMAL, size, SCALE_SHARE)
+    scale = Additive.over(points, axes, np.log(typical) + LOG_NORMAL, size, SCALE_SHARE, ranked=True)
     logs = np.log(np.abs(residuals) / typical + 0.01)
     spread = np.exp(scale.step(weights, logs))
     remaining = SETTLING_ROUNDS

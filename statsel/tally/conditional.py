@@ -38,7 +38,7 @@ class ConditionalTally(Tally):
     unit
         The response's typical recording unit, or zero.
     tied
-        The share of the observations that have the same recorded values as an earlier one.
+        The share of the rows that have the same recorded values as an earlier one.
     on_atoms
         The observations at the response's point masses, with weights on the same scale. The response comes first.
     gap
@@ -162,7 +162,7 @@ def _observations(rows: Chunk, line: LineTally, rounded: bool, bounds: tuple[flo
         pieces[smooth[first]] = 1
     source = np.repeat(np.arange(len(first)), pieces)
     found = rows.take(first[source])._replace(weights=(weights[first] * repeats / pieces)[source], repeats=None)
-    tied = 1 - len(first) / len(source)
+    tied = 1 - len(first) / float(repeats.sum())
     if not rounded:
         return found, tied
     turn = np.arange(len(source)) - (pieces.cumsum() - pieces)[source]

@@ -26,6 +26,8 @@ class Covariate:
     ----------
     profile
         Evenly spaced quantiles, whose ends leave out far values.
+    percentiles
+        The values at 0%, 1%, ..., 100%.
     landmarks
         Values of the data: all the distinct ones if they are `few`, and otherwise enough to show where data lie.
     typical
@@ -38,6 +40,7 @@ class Covariate:
     scale: Scale
     levels: list[Any] | None
     profile: Floats
+    percentiles: Floats
     landmarks: Floats
     few: bool
     typical: float
@@ -62,8 +65,11 @@ class Covariate:
             landmarks = values[values.searchsorted(np.linspace(profile[0], profile[-1], LANDMARKS)).clip(0, rows - 1)]
         landmarks = np.unique(landmarks[(landmarks >= profile[0]) & (landmarks <= profile[-1])])
         typical = values[rows // 2 if levels is None else starts[np.diff(starts, append=rows).argmax()]]
+        percentiles = values[np.linspace(0, rows - 1, 101).round().astype(np.intp)].clip(profile[0], profile[-1])
         near = max(NEAR, 4 / rows) * float(profile[-1] - profile[0])
-        return cls(name, scale, levels, profile, landmarks, len(starts) <= FEW_VALUES, float(typical), near)
+        return cls(
+            name, scale, levels, profile, percentiles, landmarks, len(starts) <= FEW_VALUES, float(typical), near
+        )
 
     @property
     def span(self) -> float:

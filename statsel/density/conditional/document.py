@@ -91,11 +91,10 @@ class Cut:
 
 
 def _marks(covariate: Covariate) -> Floats:
-    """Return the first few categories, or values of the data near the 10%, 50% and 90% points."""
+    """Return the first few categories, or else the 10%, 50% and 90% points."""
     if covariate.levels is not None:
         return covariate.landmarks[:SHOWN_CATEGORIES]
-    wanted = np.quantile(covariate.profile, [0.1, 0.5, 0.9])
-    return np.unique(covariate.landmarks[np.abs(covariate.landmarks - wanted[:, None]).argmin(axis=1)])
+    return np.unique(covariate.percentiles[[10, 50, 90]])
 
 
 def _cuts(result: "ConditionalResult") -> list[Cut]:
@@ -107,7 +106,7 @@ def data_facts(result: "ConditionalResult") -> list[tuple[str, Any]]:
     low, high = (
         "open" if np.isinf(end) else result.axis.scale.describe(end) for end in result.distribution.curve.bounds
     )
-    return [("Effective size", round(result.size)), ("Support", "open" if low == high else f"{low} to {high}")]
+    return [("Effective size", round(result.size)), ("Bounds in use", "none" if low == high else f"{low} to {high}")]
 
 
 def quantile_table(result: "ConditionalResult") -> Table:
@@ -162,9 +161,9 @@ def figures(result: "ConditionalResult") -> list[Figure]:
     name, drawn = result.axis.name, []
     for cut, sentence in list(zip(_cuts(result), findings(result), strict=True))[:DRAWN_VARIABLES]:
         along, holding = cut.covariate.name, f", with {cut.holding}" * bool(cut.holding)
-        caption = f"The density of {name} for each {along}{holding}."
+        caption = f"The density of {name} given {along}{holding}."
         if cut.covariate.levels is None:
-            caption += f" Shades compare values of {name} at the same {along}; the curves are quantiles."
+            caption += " Each column is shaded against its own peak, and the curves are quantiles."
         drawn.append(Figure(partial(_draw, result.plot, along), caption, sentence))
     first = Cut.of(result).covariate
     if first.levels is None:

@@ -25,7 +25,7 @@ def _across(cut: Cut) -> Floats:
     profile = cut.covariate.profile
     if not cut.covariate.span:
         return cut.covariate.spaced(2)
-    lower, upper = np.quantile(profile, [0.05, 0.95])
+    lower, upper = cut.covariate.percentiles[[5, 95]]
     margin = (upper - lower) / 2 or np.inf
     return np.linspace(max(profile[0], lower - margin), min(profile[-1], upper + margin), COLUMNS)
 

@@ -117,6 +117,7 @@ class ConditionalProblem(Problem):
             "size": tally.size,
             "axis": tally.line.axis,
             "covariates": tally.covariates,
+            "atom_shares": tally.line.atom_shares,
             "reach": Reach.of(tally),
             "distribution": ConditionalDistribution(choice.estimate(), tally.line.atoms, atom_logits(tally)),
         }

@@ -55,6 +55,7 @@ class ConditionalResult(SelectionResult):
     covariates: tuple[Covariate, ...]
     reach: Reach
     distribution: ConditionalDistribution
+    atom_shares: Floats
 
     def _columns(self, exog: Any) -> list[Floats]:
         return read_exog(exog, self.model.formula.right, self.covariates)
@@ -115,7 +116,13 @@ class ConditionalResult(SelectionResult):
         means = self._apply(lambda points, _: self.distribution.mean(points), 0.0, self._columns(exog), MEAN_BLOCK)
         return self.axis.scale.from_number(means)
 
-    def atoms(self, exog: Any = None) -> pd.DataFrame:
+    @property
+    def atoms(self) -> pd.Series:
+        """The response's point masses, by value, as shares of all the rows. `atom_chances` gives them at each x."""
+        values = pd.Index(self.axis.scale.from_number(self.distribution.atoms), name=self.axis.name)
+        return pd.Series(self.atom_shares, values, name="mass", copy=True)
+
+    def atom_chances(self, exog: Any = None) -> pd.DataFrame:
         """Return the chance of each point mass of the response, a column each, for each row of `exog`."""
         columns, distribution = self._columns(exog), self.distribution
 
@@ -125,7 +132,7 @@ class ConditionalResult(SelectionResult):
 
         which = np.arange(float(len(distribution.atoms)))
         chances = self._apply(chance, which, [column.reshape(-1, 1) for column in columns])
-        return pd.DataFrame(chances, columns=self.axis.scale.from_number(distribution.atoms))
+        return pd.DataFrame(chances, columns=self.atoms.index)
 
     def predict(self, data: Any) -> pd.Series:
         """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
