@@ -4,6 +4,7 @@ Usage: python benchmarks/means_and_tests.py [STUDY ...] [--replicates N]
 """
 
 import argparse
+import tracemalloc
 from functools import partial
 from itertools import product
 
@@ -164,7 +165,19 @@ def separation(replicates, rng):
         }  # fmt: skip
 
 
-STUDIES = {study.__name__: study for study in (intervals, columns, one_sided, groups, pairs, guaranteed, separation)}
+def memory(replicates, rng):
+    """Megabytes allocated at the peak by a test of 100 rows by 50,000 columns, with 25 resamples per replicate."""
+    frame = pd.DataFrame(draw("lognormal", 100, 50_000, rng)).assign(group=np.arange(100) < 40)
+    tracemalloc.start()
+    result = ss.MultipleTest.from_formula(". ~ group", frame).fit(B=25 * replicates)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    yield {"B": 25 * replicates, "scheme": result.maxima.scheme, "MB": round(peak / 1e6)}
+
+
+STUDIES = {
+    study.__name__: study for study in (intervals, columns, one_sided, groups, pairs, guaranteed, separation, memory)
+}
 
 
 def main():

@@ -7,11 +7,11 @@ import pandas as pd
 import statsel as ss
 
 HERE = Path(__file__).resolve().parent
-FIRST_YEAR, CYCLE_YEARS = 1749, 11
+CYCLE_YEARS = 11
 
 spots = pd.read_csv(HERE / "data" / "sunspots.csv")
 spots["cycle"] = (spots.index // 12 // CYCLE_YEARS).to_numpy().clip(max=23)  # the last months join the 24th
-spots["era"] = [f"from {FIRST_YEAR + cycle // 8 * 8 * CYCLE_YEARS}" for cycle in spots["cycle"]]
+spots["era"] = pd.Categorical.from_codes(spots["cycle"] // 8, ["1749–1836", "1837–1924", "1925–2013"])
 
 by_month = ss.RobustMean.from_formula("sunspots ~ era", spots).fit()
 by_cycle = ss.RobustMean.from_formula("sunspots ~ era", spots, cluster="cycle").fit()

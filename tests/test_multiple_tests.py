@@ -172,6 +172,14 @@ def test_the_estimated_separation_rate_has_its_power(rng, options):
     assert np.mean(t.pvalue <= 0.005) == pytest.approx(0.8, abs=0.04)
 
 
+def test_the_separation_rate_allows_for_skewness(rng):
+    def fit(effect):
+        return MultipleTest(rng.exponential(size=(50, 20)) - effect * (np.arange(20) == 0), null=1).fit(B=399)
+
+    rate = np.median([fit(0).separation_rates().median() for _ in range(20)])
+    assert 0.7 < np.mean([fit(rate).reject.iloc[0] for _ in range(200)]) < 0.9
+
+
 @pytest.mark.parametrize("test", ["catoni", "mom", "lepski"])
 def test_the_guaranteed_rate_finds_every_effect_and_exceeds_the_lower_bound(rng, test):
     null = MultipleTest(rng.normal(size=(200, 10)), sigma=1).fit(test=test)

@@ -74,6 +74,10 @@ def test_intervals_hold_the_estimate_and_grow_with_the_level(values, alpha):
         assert 0 <= wider_lower <= lower + 1e-15 < upper <= wider_upper + 1e-15 <= 1 + 1e-15
 
 
+def test_given_blocks_may_hold_one_value_each():
+    assert RobustMean([1, 2, 4, 8, 100]).fit("mom", blocks=5).params.iloc[0] == 4
+
+
 def test_sorted_rows_are_shuffled_into_blocks(rng):
     assert RobustMean(np.sort(rng.lognormal(size=30_000))).fit("mom").params.iloc[0] == pytest.approx(1.65, abs=0.06)
 

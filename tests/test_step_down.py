@@ -25,6 +25,7 @@ def test_holm_and_bonferroni_are_sequential_rejections(p, method):
         return [i for i in range(len(p)) if p[i] * (len(p) - len(rejected) * (method == "holm")) <= 0.05]
 
     slow, fast = sequential_rejection(successor, range(len(p))), MultipleTest.from_pvalues(p).fit(method)
+    assert slow == set(np.flatnonzero(fast.reject))
     assert fast.steps == slow.steps and fast.reject.tolist() == slow.reject.tolist()
 
 

@@ -18,6 +18,7 @@ from statsel.errors import StatselError, TooLittleData, suggestion
 from statsel.options import choice
 from statsel.results.storable import RAW, present, storable
 
+Missing = Literal["drop", "raise"]
 Block = tuple[list[str], Floats, dict[int, Scale]]
 BATCH_ENTRIES = 2**19  # keeps an estimator's temporaries small
 FEW_COLUMNS = 8  # up to this many, reading a frame column by column costs less than selecting them together
@@ -163,6 +164,11 @@ class Matrix:
         """Return a hash of the values, groups and clusters that does not depend on the order of the rows."""
         columns = (*present(self.values).T, *(codes for codes in (self.groups, self.clusters) if codes is not None))
         return ArraySample(("",) * len(columns), tuple(self.scales.values()), columns).digest()
+
+
+def shown_options(sigma: Any, cluster: Any, missing: str) -> dict[str, Any]:
+    """Return the options of a model of means for its printed call, with None for those left as they were."""
+    return {"sigma": sigma, "cluster": cluster, "missing": None if missing == "drop" else missing}
 
 
 def _clusters_beside(data: Any, cluster: Any, rows: int, index: pd.Index | None) -> pd.Series:

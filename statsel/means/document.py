@@ -107,13 +107,9 @@ def _draw(result: "RobustMeanResult", positions: Ints, canvas: "Canvas") -> None
 
 def _figures(result: "RobustMeanResult") -> list[Figure]:
     matrix, everything = result.model.matrix, np.arange(len(result.labels))
-    apart = len(matrix.names) <= MOST_DESCRIBED
+    subjects = matrix.names if len(matrix.names) <= MOST_DESCRIBED else ["each column"]
     figures = []
-    for what, positions in (
-        zip(matrix.names, np.split(everything, len(matrix.names)), strict=True)
-        if apart
-        else [("each column", everything)]
-    ):
+    for what, positions in zip(subjects, np.split(everything, len(subjects)), strict=True):
         height = max(1.6, 1.2 + 0.2 * len(positions)) if len(positions) <= MOST_NAMED else 3.8
         caption = f"The mean of {what}, with {percent(1 - result.alpha)} intervals ({result.guarantee})."
         alt = f"A forest plot of {counted(len(positions), 'mean')}."

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from statsel.arrays import Floats
 from statsel.data.design import Design
-from statsel.data.matrix import Matrix
+from statsel.data.matrix import Matrix, Missing, shown_options
 from statsel.errors import StatselError
 from statsel.means.notes import notes_on
 from statsel.means.result import RobustMeanResult
@@ -15,7 +15,6 @@ from statsel.results.storable import storable
 from statsel.subgaussian.clusters import by_cluster
 from statsel.subgaussian.fit import BOUNDED, Recipe, estimate_means
 
-Missing = Literal["drop", "raise"]
 _OPTIONS = ("sigma", "cluster", "missing")
 
 
@@ -51,7 +50,7 @@ class RobustMean:
         self, data: Any, *, sigma: Any = None, cluster: Any = None, missing: Missing = "drop", **unknown: Any
     ) -> None:
         refuse_unknown("RobustMean", unknown, _OPTIONS)
-        call = describe_call("RobustMean", "data", **_changed(sigma, cluster, missing))
+        call = describe_call("RobustMean", "data", **shown_options(sigma, cluster, missing))
         self._fill(call, Matrix.of_data(data, cluster, missing), sigma)
 
     @classmethod
@@ -81,7 +80,7 @@ class RobustMean:
         """
         refuse_unknown("from_formula", unknown, _OPTIONS)
         matrix = Matrix.of_design(Design.build(formula, data, subset, {"cluster": cluster}), cluster, missing)
-        options = _changed(sigma, cluster, missing)
+        options = shown_options(sigma, cluster, missing)
         model = cls.__new__(cls)
         model._fill(
             describe_call("RobustMean.from_formula", repr(formula), "data", subset=subset, **options), matrix, sigma
@@ -143,7 +142,3 @@ class RobustMean:
 
     def __repr__(self) -> str:
         return self.call
-
-
-def _changed(sigma: Any, cluster: Any, missing: str) -> dict[str, Any]:
-    return {"sigma": sigma, "cluster": cluster, "missing": None if missing == "drop" else missing}

@@ -34,6 +34,7 @@ _WESTFALL = (
     "Westfall and Young, 1993",
     "Westfall, P. H. and Young, S. S. (1993). Resampling-Based Multiple Testing. Wiley.",
 )
+_LANGSRUD = ("Langsrud, 2005", "Langsrud, Ø. (2005). Rotation tests. Statistics and Computing 15.")
 _BENJAMINI = (
     "Benjamini and Hochberg, 1995",
     "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate: a practical and powerful approach "
@@ -92,6 +93,7 @@ def _hypotheses_table(result: "MultipleTestResult") -> Table:
     notes += [
         f"The intervals hold together at {percent(1 - result.alpha)} ({result.guarantee})."
     ] * result.has_intervals
+    notes += ["n counts clusters."] * (result.evidence is not None and result.model.matrix.n_clusters is not None)
     notes += ["The strongest evidence comes first."] * (len(result.raw) > SHOWN)
     return Table("Hypotheses", ["", *frame], rows, " ".join(notes), SHOWN, len(result.raw) - len(rows))
 
@@ -146,11 +148,12 @@ def _findings(result: "MultipleTestResult") -> list[str]:
 def _methods(result: "MultipleTestResult") -> tuple[str, list[str]]:
     if result.maxima is not None:
         sources = [_WESTFALL if result.maxima.scheme == "permutation" else _ROMANO]
+        sources += [_LANGSRUD] * (result.maxima.scheme == "rotation")
         how = f"the step-down maximum over {result.maxima.values.shape[1]:,} resamples by {result.maxima.scheme}"
     else:
         sources = [_HOLM] * (result.method == "holm") + [_BENJAMINI] * (result.method == "fdr_bh")
         how = CORRECTIONS[result.method][0]
-    how += "".join(f" ({cited})" for cited, _ in sources)
+    how += f" ({'; '.join(cited for cited, _ in sources)})" * bool(sources)
     text = f"We adjusted {counted(result.n_tests, 'p-value')}."
     if result.evidence is not None:
         sources += [SOURCES[result.test]] if result.test in SOURCES else []

@@ -29,12 +29,14 @@ class Maxima:
     """The resampled maxima of the scores: one sorted row, or a row each for the upper and for the lower tail.
 
     A score is a statistic, brought to the normal scale if the columns differ in `df`, and divided by its `scale`.
+    `shape` is that of `Panel.shape`, for bootstrapped t statistics.
     """
 
     scheme: str
     values: Floats
     df: Floats | None
     scale: Floats
+    shape: Floats | None
 
     def critical(self, alpha: float) -> tuple[Floats, Floats]:
         """Return the sizes that a positive and a negative statistic must exceed at the first step."""
@@ -91,7 +93,8 @@ def step_down(
             ladder.add(score)
     adjusted = np.minimum(len(signs) * np.min([ladder.adjusted() for ladder in ladders], axis=0), 1)
     steps = np.max([ladder.steps(alpha / len(signs)) for ladder in ladders], axis=0)
-    return adjusted, steps, Maxima(scheme.name, np.array([ladder.maxima() for ladder in ladders]), df, scale)
+    shape = panel.shape() if isinstance(scheme, Bootstrap) and len(panel.sizes) <= 2 else None
+    return adjusted, steps, Maxima(scheme.name, np.array([ladder.maxima() for ladder in ladders]), df, scale, shape)
 
 
 def _unequal_df(panel: Panel) -> Floats | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from statsel import limits
 from statsel.arrays import Floats
 from statsel.data.columns import numeric_column
 from statsel.data.design import Design
-from statsel.data.matrix import Matrix
+from statsel.data.matrix import Matrix, Missing, shown_options
 from statsel.data.sample import ArraySample
 from statsel.errors import StatselError
 from statsel.multitest import subjects
@@ -23,7 +23,6 @@ from statsel.options import Seed, generator, refuse_unknown
 from statsel.results.calls import describe_call, describe_seed
 from statsel.results.storable import storable
 
-Missing = Literal["drop", "raise"]
 _OPTIONS = ("null", "sigma", "cluster", "missing")
 
 
@@ -237,8 +236,6 @@ class MultipleTest:
 
 
 def _changed(null: Any, sigma: Any, cluster: Any, missing: str) -> dict[str, Any]:
-    """Return the options for a printed call, with None for those left as they were."""
-    zero = isinstance(null, int | float) and null == 0
-    return dict(
-        zip(_OPTIONS, (None if zero else null, sigma, cluster, None if missing == "drop" else missing), strict=True)
+    return {"null": None if isinstance(null, int | float) and null == 0 else null} | shown_options(
+        sigma, cluster, missing
     )

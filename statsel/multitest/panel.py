@@ -66,6 +66,16 @@ class Panel:
         """The values less the means of their groups."""
         return _less(self.values, self.mean, self.sizes, self.present)
 
+    def shape(self) -> Floats:
+        """Return the skewness of each mean, or difference of two, and the relative variance of its squared error."""
+        signs = np.array([[-1.0], [1.0]])[-len(self.sizes) :]
+        pull = self.residuals * np.repeat(signs / np.maximum(self.count, 1), self.sizes, axis=0)
+        squares = pull * pull
+        by_group = totals(squares, self.sizes)
+        total = np.maximum(by_group.sum(axis=0), 1e-100)
+        scatter = (squares * squares).sum(axis=0) - (by_group * by_group / np.maximum(self.count, 1)).sum(axis=0)
+        return np.array([(squares * pull).sum(axis=0) / total**1.5, np.maximum(scatter, 0) / total**2])
+
     @cached_property
     def overall_variance(self) -> Floats:
         """The variance of each column over all the groups that have two values or more."""

@@ -215,12 +215,20 @@ class MultipleTestResult(Result):
             return separation.estimated_rates(
                 margin.se, self._critical_root(contrasts, margin.df), margin.df, contrasts, beta, joint=joint
             )
-        above, below = self.thresholds()
-        threshold = {"larger": above, "smaller": below}.get(self.alternative, np.maximum(above, below))[tested]
-        if isinstance(margin, StudentMargin):
-            one = np.ones(len(tested))
-            return separation.estimated_rates(margin.se, threshold / margin.se, margin.df, one, beta, joint=joint)
-        return separation.guaranteed_rates(margin, threshold, beta / len(tested) if joint else beta)
+        above, below = (each[tested] for each in self.thresholds())
+        if not isinstance(margin, StudentMargin):
+            return separation.guaranteed_rates(margin, above, beta / len(tested) if joint else beta)
+        directions = [(1, above)] * (self.alternative != "smaller") + [(-1, below)] * (self.alternative != "larger")
+        shape, rates = None if self.maxima is None else self.maxima.shape, []
+        for sign, threshold in directions:
+            critical, one = threshold / margin.se, np.ones(len(tested))
+            excess = (
+                0.0 if shape is None else separation.excess_variance(critical, margin.df, sign * shape[0], shape[1])
+            )
+            rates.append(
+                separation.estimated_rates(margin.se, critical, margin.df, one, beta, joint=joint, excess=excess)
+            )
+        return np.asarray(np.max(rates, axis=0))
 
     def _critical_root(self, contrasts: Floats, df: Floats) -> Floats:
         from scipy.special import fdtri

@@ -18,7 +18,7 @@ def guaranteed_rates(margin: Margin, threshold: Floats, beta: float) -> Floats:
     return threshold + margin.reach(beta, 1)[0]
 
 
-def _missed(shift: Floats, critical: Floats, df: Floats, contrasts: Floats) -> Floats:
+def _missed(shift: Floats, critical: Floats, df: Floats, contrasts: Floats, excess: Floats | float) -> Floats:
     """Return the chance that a statistic stays below `critical` when the effect is `shift` standard errors.
 
     This is the normal approximation to the noncentral t, and to the root of the noncentral F.
@@ -27,26 +27,45 @@ def _missed(shift: Floats, critical: Floats, df: Floats, contrasts: Floats) -> F
 
     square = shift * shift + contrasts - 1
     bar = critical * np.sqrt(contrasts)
-    variance = 1 - (contrasts - 1) / (2 * np.maximum(square, 1e-300)) + bar * bar / (2 * df)
+    variance = 1 - (contrasts - 1) / (2 * np.maximum(square, 1e-300)) + bar * bar / (2 * df) + excess
     missed: Floats = ndtr((bar * (1 - 1 / (4 * df)) - np.sqrt(square)) / np.sqrt(variance))
     return missed
 
 
-def estimated_rates(se: Floats, critical: Floats, df: Floats, contrasts: Floats, beta: float, *, joint: bool) -> Floats:
+def estimated_rates(
+    se: Floats,
+    critical: Floats,
+    df: Floats,
+    contrasts: Floats,
+    beta: float,
+    *,
+    joint: bool,
+    excess: Floats | float = 0.0,
+) -> Floats:
     """Return, for each test, the effect that it misses with probability `beta`.
 
     If `joint`, return the one effect, common to all, at which their chances of missing add up to `beta`.
+    `excess` is the variance of a statistic at its critical value, beyond that for normal data.
     """
     # At the top, every test misses with a chance far below any beta in use.
-    high = se * (critical * np.sqrt(contrasts) + 1) * (1 + 10 / np.sqrt(df)) + 10 * se
+    high = se * (critical * np.sqrt(contrasts) + 1) * (1 + 10 / np.sqrt(df)) + 10 * se * np.sqrt(1 + excess)
     high = high.max(keepdims=True) if joint else high
     low = np.zeros_like(high)
     for _ in range(HALVINGS):
         middle = (low + high) / 2
-        missed = _missed(middle / np.maximum(se, 1e-100 * middle), critical, df, contrasts)
+        missed = _missed(middle / np.maximum(se, 1e-100 * middle), critical, df, contrasts, excess)
         short = (missed.sum() if joint else missed) > beta
         low, high = np.where(short, middle, low), np.where(short, high, middle)
     return high
+
+
+def excess_variance(critical: Floats, df: Floats, tilt: Floats, scatter: Floats) -> Floats:
+    """Return what skewness and kurtosis add to the variance of estimate - critical·se, in squared standard errors.
+
+    `tilt` is the estimate's skewness in the direction of the effect, and `scatter` the relative variance of se².
+    """
+    excess: Floats = np.maximum(critical * critical * (scatter / 4 - 1 / (2 * df)) - critical * tilt, 0)
+    return excess
 
 
 def minimax_rate(p: int, n: float, alpha: float, beta: float) -> float:

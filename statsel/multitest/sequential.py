@@ -1,7 +1,8 @@
 """The sequential rejection principle."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -10,9 +11,9 @@ from statsel import limits
 from statsel.errors import StatselError
 
 
-@dataclass(frozen=True)
-class Rejections:
-    """What a sequential procedure rejected. It iterates over the rejected hypotheses and supports `in`.
+@dataclass(frozen=True, eq=False)
+class Rejections(Set[Any]):
+    """The set of hypotheses that a sequential procedure rejected, with the record of its steps.
 
     Attributes
     ----------
@@ -25,10 +26,10 @@ class Rejections:
     hypotheses: tuple[Any, ...]
     steps: list[list[Any]]
 
-    @property
+    @cached_property
     def rejected(self) -> frozenset[Any]:
         """The rejected hypotheses."""
-        return frozenset(self)
+        return frozenset(iter(self))
 
     @property
     def reject(self) -> pd.Series:
@@ -36,7 +37,14 @@ class Rejections:
         rejected, index = self.rejected, pd.Index(self.hypotheses, tupleize_cols=False)
         return pd.Series([hypothesis in rejected for hypothesis in self.hypotheses], index, bool, "reject")
 
-    def __iter__(self) -> Any:
+    @classmethod
+    def _from_iterable(cls, labels: Iterable[Any]) -> frozenset[Any]:
+        return frozenset(labels)
+
+    def __contains__(self, hypothesis: object) -> bool:
+        return hypothesis in self.rejected
+
+    def __iter__(self) -> Iterator[Any]:
         return (hypothesis for step in self.steps for hypothesis in step)
 
     def __len__(self) -> int:

@@ -36,7 +36,7 @@ class Recipe:
             return level
         if self.method == "lepski":
             return radii.LepskiBound(n, np.ones(n.shape)).smallest_level
-        return np.where(n >= (self.blocks or 0), radii.smallest_level(n), np.inf)
+        return np.where(n >= (self.blocks or 0), radii.smallest_level(n, given=self.blocks is not None), np.inf)
 
     def blocks_for(self, n: int) -> int:
         """Return the number of blocks of a median of means of n values."""
@@ -145,7 +145,7 @@ def _bound(recipe: Recipe, n: Ints, sigma: Floats) -> Margin:
         return radii.LepskiBound(n, sigma)
     sizes, position = np.unique(n, return_inverse=True)
     blocks = np.array([recipe.blocks_for(size) for size in sizes.tolist()])
-    return radii.MedianBound(n, sigma, blocks[position], recipe.exact)
+    return radii.MedianBound(n, sigma, blocks[position], recipe.exact, recipe.blocks is not None)
 
 
 def _pooled(spread: Floats, n: Ints, groups: int) -> Floats:

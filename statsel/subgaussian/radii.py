@@ -50,9 +50,9 @@ class Bound(Margin):
         return np.minimum(self.smallest_level, 1)
 
 
-def smallest_level(n: Ints | int) -> Floats:
-    """Return exp(1 - n/2), the level down to which blocks of two or more give sub-Gaussian deviations."""
-    return np.asarray(np.exp(1 - n / 2))
+def smallest_level(n: Ints, *, given: bool) -> Floats:
+    """Return the level down to which blocks of two values, or of one if they are `given`, stay sub-Gaussian."""
+    return np.asarray(np.exp(-n if given else 1 - n / 2))
 
 
 def median_radius(n: Ints | int, k: Ints | int, level: Floats | float, sides: int) -> Floats:
@@ -93,14 +93,18 @@ def _distinct(*columns: Ints) -> tuple[Array, Ints]:
 @storable("median-bound")
 @dataclass(frozen=True, eq=False)
 class MedianBound(Bound):
-    """The median of the means of `blocks` blocks. Unless `exact`, the radius is 2eσ/√⌊n/k⌋ down to exp(-k)."""
+    """The median of the means of `blocks` blocks. Unless `exact`, the radius is 2eσ/√⌊n/k⌋ down to exp(-k).
+
+    `given` says that the user chose the blocks.
+    """
 
     blocks: Ints
     exact: bool
+    given: bool = False
 
     @property
     def smallest_level(self) -> Floats:
-        return smallest_level(self.n)
+        return smallest_level(self.n, given=self.given)
 
     def radius(self, level: float, sides: int) -> Floats:
         if self.exact:
