@@ -127,9 +127,7 @@ class GroupedResult(Result, Mapping[Any, Any]):
     def to_document(self) -> Section:
         from statsel.density.document import methods
 
-        findings = [
-            f"Group {_text(level)}. {result.findings()[0]}" for level, result in self._largest(5).items()
-        ]
+        findings = [f"Group {_text(level)}. {result.findings()[0]}" for level, result in self._largest(5).items()]
         paragraph, references = methods(list(self.values()))
         digest = hashlib.sha256(repr([(level, result.data_hash) for level, result in self.items()]).encode())
         figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"{self.subject}.", " ".join(findings))

@@ -22,7 +22,8 @@ def surrounding(counts: Floats) -> Floats:
     typical: Floats = np.maximum(np.sort(around, axis=1)[:, -2], 1)
     padded[3:-3] = np.where(counts >= 4 * ATOM_RATIO * typical, 0, counts)
     flank = 0.6 * np.maximum(padded[2:-4], padded[4:-2])  # a steep flank is no spike
-    return np.maximum(typical, flank, out=typical)
+    np.maximum(typical, flank, out=typical)
+    return typical
 
 
 def stand_out(counts: Floats, usual: Floats, rows: float) -> Bools:

@@ -32,7 +32,7 @@ from statsel.tally.rows import Census, weight_of
 from statsel.tally.values import Values
 from statsel.tally.whole import copies_in, usable_rows
 
-_KEPT_NOTES = ("Values ", "Counts vary", "Far outliers", "duplicate", "per day")  # that hold for the times as a whole
+_KEPT_NOTES = ("Values ", "Counts vary", "Far outliers", "Duplicated rows", "per day")  # true of all the times
 
 
 @dataclass(frozen=True, eq=False)
