@@ -23,7 +23,7 @@ TRIALS = [
     (bands, "WINDOW", "auto", (2.5, 8.0)),
     (chart, "EDGE_POWER", "auto", (1.1, 1.5)),
     (mixtures, "STEPS", "auto", (3, 12)),
-    (mixtures, "PATIENCE", "auto", (1, 3)),
+    (mixtures, "NEAR_MISS", "auto", (0.0, 1.0)),
 ]
 
 

@@ -21,6 +21,10 @@ CHUNK_ROWS = 2**17  # a chunk and its temporaries stay in cache
 ROWS_PER_THREAD = 2**20
 MAX_THREADS = 4
 
+# Until glibc has seen a large block freed, it returns every chunk's temporaries to the system and faults them in again,
+# which doubles the time of a pass. This block is never touched, so it costs no memory.
+np.empty(2**21)
+
 
 class Chunk(NamedTuple):
     """Some rows. Missing values are NaN, and nothing has been checked yet."""

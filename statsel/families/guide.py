@@ -12,20 +12,21 @@ import numpy as np
 
 from statsel.arrays import Floats
 from statsel.estimates.curve import Curve
-from statsel.families.auto import Auto
+from statsel.families.adaptive.path import MOST_PARAMETRIC, AdaptivePath
 from statsel.families.base import Request, whole_numbers
 from statsel.families.partition import between_values, weights_between
 from statsel.tally.line import LineTally
 
 OWN_SHARE = 0.15  # of the family's own penalty; benchmarks/histograms.py
+PARAMETRIC_GUIDE = 5_000  # with more observations, the bands alone are far closer to the truth than any histogram
 LEVEL_DEVIATIONS = 3.5  # of a chi-square statistic, within which the data count as level
 
 _GUIDES: WeakKeyDictionary[LineTally, Curve] = WeakKeyDictionary()
 
 
-def smooth(tally: LineTally) -> tuple[Curve, float]:
+def smooth(tally: LineTally, most_parametric: float = MOST_PARAMETRIC) -> tuple[Curve, float]:
     """Return the default smooth estimate, and its penalty."""
-    path = Auto().path(tally, Request())
+    path = AdaptivePath(tally, Request(), most_parametric)
     index = int((path.empirical_risk + path.own_penalty).argmin())
     return path.estimate(index), float(path.own_penalty[index])
 
@@ -48,7 +49,8 @@ def guided_penalty(tally: LineTally, partitions: Sequence[Floats], weights: Floa
     if tally not in _GUIDES:
         span = np.array(tally.span)
         level = Curve.steps(span, tally.weight[tally.bulk].sum() / np.diff(span))
-        _GUIDES[tally] = level if is_level(tally) else smooth(tally)[0]
+        most = MOST_PARAMETRIC if all(tally.edges) else PARAMETRIC_GUIDE  # steps may fit a nearly level density exactly
+        _GUIDES[tally] = level if is_level(tally) else smooth(tally, most)[0]
     edges, ends = np.concatenate(partitions), np.cumsum([len(each) for each in partitions])
     expected, widths = (np.delete(np.diff(values), ends[:-1] - 1) for values in (_GUIDES[tally].cdf(edges), edges))
     starts = np.append(0, ends[:-1] - np.arange(1, len(ends)))

@@ -19,6 +19,8 @@ from statsel.tally.cells import Cells
 from statsel.tally.line import LineTally
 
 MOST_QUANTILES, MOST_CELLS = 100, 90  # the search takes the square of the first, times the second
+AMONG_OTHERS = 36  # quantiles, and cells, suffice beside regular and dyadic histograms, which serve smooth data better
+LEAST_GAIN = 1.0  # in log-likelihood; a search gains this much from a cell on noise alone, so it stops there
 FEATURES = 6  # the most gaps, and the most jumps, that are offered as edges
 JUMP_DEVIATIONS = 4.0  # by which the log densities on the two sides of a jump differ
 GAP_NEIGHBOURS = 10  # on each side, whose spacing a gap is compared with
@@ -45,7 +47,7 @@ class Irregular(Family):
     guided: ClassVar[bool] = False
 
     def path(self, tally: Tally, request: Request) -> Path:
-        return IrregularPath(self.line(tally), self.guided)
+        return IrregularPath(self.line(tally), self.guided, request.overfit)
 
 
 class Found(NamedTuple):
@@ -65,13 +67,13 @@ class Found(NamedTuple):
         return np.add.reduceat(terms, sizes.cumsum())
 
 
-def break_points(tally: LineTally, weight: Floats) -> Floats:
+def break_points(tally: LineTally, weight: Floats, most: int = MOST_QUANTILES) -> Floats:
     """Return the edges to choose from, for the subsample with these weights."""
     used = tally.bulk.start + (weight[tally.bulk] > 0).nonzero()[0]
     if len(used) < 2:
         return np.array(tally.span)
     cells, running = tally.cells.take(used), weight[used].cumsum()
-    count = int(min(2 * tally.size ** (1 / 3) + 1, MOST_QUANTILES))
+    count = int(min(2 * tally.size ** (1 / 3) + 1, most))
     tails = 0.5 ** np.arange(1, np.log2(max(tally.size / count / 4, 1))) / count
     inner = cells.quantiles(running, np.concatenate([tails, np.arange(1, count) / count, 1 - tails]))
     if cells.exact:  # halfway to the next value, so that an edge never hugs an observation
@@ -121,22 +123,24 @@ class IrregularPath(Path):
     tally: LineTally
     family = "irregular"
 
-    def __init__(self, tally: LineTally, guided: bool) -> None:
+    def __init__(self, tally: LineTally, guided: bool, overfit: bool) -> None:
         self.tally, self.guided = tally, guided
-        self.found, self.below = self._search(tally.weight, int(min(12 + 1.2 * tally.size ** (1 / 3), MOST_CELLS)))
+        self.least_gain = -np.inf if overfit else LEAST_GAIN / tally.size
+        most = min(12 + 1.2 * tally.size ** (1 / 3), AMONG_OTHERS if guided else MOST_CELLS)
+        self.found, self.below = self._search(tally.weight, int(most))
         self.tuning = {"cells": np.arange(len(self.found.partitions)) + 1}
 
     def _below(self, weights: Floats, points: Floats) -> Floats:
         return np.append(0, weights_between(self.tally.cells, weights, points).cumsum())
 
     def _search(self, weight: Floats, most: int) -> tuple[Found, Floats]:
-        points = break_points(self.tally, weight)
+        points = break_points(self.tally, weight, AMONG_OTHERS if self.guided else MOST_QUANTILES)
         below = self._below(weight, points)
         shares, widths = np.maximum(differences(below), 1e-300), differences(points)
         allowed = widths >= max(0.99 * self.tally.grain, np.finfo(float).tiny)
         allowed[0, -1] = True
         costs = np.where(allowed, shares * (np.log(np.where(allowed, widths, 1)) - np.log(shares)), np.inf)
-        partitions = best_by_size(costs, most)
+        partitions = best_by_size(costs, most, self.least_gain)
         lower, upper = (np.concatenate([each[ends] for each in partitions]) for ends in (slice(-1), slice(1, None)))
         return Found(points, partitions, lower, upper), below
 

@@ -25,6 +25,7 @@ from statsel.tally.line import LEAST_BANDWIDTH, LineTally
 PER_OCTAVE = 6  # neighbouring bandwidths then differ by under 1% in risk
 OCTAVES = 7  # at most, in one range
 STRETCH = 8.0
+TAIL = 0.002
 GRID_ENTRIES = 2**22  # candidates times nodes
 
 
@@ -92,7 +93,7 @@ def default_bandwidths(tally: LineTally, request: Request, equivalent: float = 1
         64 * float(np.spacing(abs(middle))),
     )
     shift = STRETCH**-request.stretch
-    low = max(scale * rate / (32 if request.overfit else 10) * shift, floor)
+    low = max(scale * rate / (32 if request.overfit else 8) * shift, floor)
     high = max(min(2 * tally.spread * rate * max(shift, 1), low * 2**OCTAVES, width * equivalent), 2 * low)
     steps = np.arange(int(PER_OCTAVE * np.log2(high / low) + 1e-6) + 2)
     return low * 2 ** (steps / PER_OCTAVE), low > floor, high < width * equivalent
@@ -125,6 +126,8 @@ class KernelPath(MultiplierPath, LinePath):
         if self.given:  # as near to the exact sums as the grid allows
             extent = covered_length(tally.cells, reach)
             step = min(step, max(least / (64 if smooth else 4096), extent / min(most, 2**16)))
+        elif tally.binned:  # the outermost values would take most of the grid, and add nearly nothing to the sums
+            most = int(np.clip((np.ptp(tally.quantiles([TAIL, 1 - TAIL])) + 4 * reach) / step, 2**12, most))
         self.spectrum = Spectrum.under(tally, reach, step, most)
         self.multipliers = self.shape.multipliers(self.bandwidths / self.spectrum.step, self.spectrum.circle)
         self.norms = self.spectrum.norms
@@ -158,7 +161,7 @@ class KernelPath(MultiplierPath, LinePath):
 
     def remarks(self, index: int, criterion: Floats) -> list[str]:
         notes = []
-        if (covered := self.tally.weight[self.tally.cells.within(*self.spectrum.window)].sum()) < 0.999:
+        if (covered := self.tally.weight[self.tally.cells.within(*self.spectrum.window)].sum()) < 1 - 3 * TAIL:
             notes.append(
                 f"The data are too spread out for one bandwidth; it was scored on the densest {covered:.1%}. "
                 "Compare family='auto'."
@@ -173,7 +176,7 @@ def kernel_curve(tally: LineTally, shape: Shape, bandwidth: float) -> Curve:
     reach = shape.full_reach * bandwidth
     extent = covered_length(tally.cells, reach)
     step = bandwidth / shape.equivalent / (24 if shape.transform else 96)
-    step = max(min(step, extent / 1024), min(extent / 2**16, 4 * step))
+    step = max(min(step, extent / 1024), min(extent / (2**12 if tally.binned else 2**16), 4 * step))
     spectrum = Spectrum.under(tally, reach, step, 2**20)
     coefficients = spectrum.coefficients(spectrum.binned(tally.cells, tally.weight[None]))
     heights = spectrum.synthesis(

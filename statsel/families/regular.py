@@ -74,7 +74,9 @@ def _bins(value: Any) -> int | tuple[Any, ...]:
 
 def even_edges(low: float, high: float, count: int) -> Floats:
     """Return the edges of `count` equal cells."""
-    edges = np.arange(count + 1) * ((high - low) / count) + low
+    edges = np.arange(count + 1.0)
+    edges *= (high - low) / count
+    edges += low
     edges[-1] = high
     return edges
 
@@ -82,9 +84,11 @@ def even_edges(low: float, high: float, count: int) -> Floats:
 def default_partitions(tally: LineTally, request: Request) -> tuple[list[Floats], bool]:
     """Return equal partitions from one cell upward, and whether there could be finer ones."""
     low, high = tally.span
-    most, finer = finest_division(tally, request, tally.size ** (1 / 3), MOST_BINS)
+    most, finer = finest_division(
+        tally, request, min(tally.size ** (1 / 3), 0.6 * tally.size ** (1 / 3) + 5), MOST_BINS
+    )
     if tally.lattice is None:
-        return [even_edges(low, high, count) for count in whole_numbers(most)], finer
+        return [even_edges(low, high, count) for count in whole_numbers(most).tolist()], finer
     unit = tally.lattice.unit
     first = float(tally.lattice.between(np.array(low)))
     widths = unit * np.unique(np.ceil((high - low) / unit / whole_numbers(most) - 1e-6))[::-1]

@@ -12,6 +12,7 @@ from statsel.errors import StatselError
 
 TABLE_POINTS = 2**15
 LONGEST_REACH = 200.0
+VANISHED = 9.0  # the Gaussian transforms are below the spacing of floats from here on
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Shape:
     def multipliers(self, bandwidths: Floats, nodes: int) -> Floats:
         """Return the transform on a circle of so many nodes, a row for each bandwidth, given in nodes."""
         if self.transform is not None:
-            return self.transform(np.outer(bandwidths, 2 * np.pi / nodes * np.arange(nodes // 2 + 1)))
+            return _band_limited(self.transform, bandwidths, 2 * np.pi / nodes * np.arange(nodes // 2 + 1))
         assert self.table is not None and self.integral is not None
         wrapped = np.empty((len(bandwidths), nodes))
         for row, h in zip(wrapped, bandwidths, strict=True):
@@ -40,6 +41,16 @@ class Shape:
             masses = np.diff(np.interp((np.arange(-half, half + 2) - 0.5) / h, self.table, self.integral))
             row[:] = np.bincount(np.arange(-half, half + 1) % nodes, masses, nodes)
         return np.ascontiguousarray(np.fft.rfft(wrapped).real)
+
+
+def _band_limited(transform: Callable[[Floats], Floats], bandwidths: Floats, frequencies: Floats) -> Floats:
+    """Return the transform at each bandwidth and frequency, skipping the many at which it has vanished."""
+    values = np.zeros((len(bandwidths), len(frequencies)))
+    for start in range(0, len(bandwidths), 8):
+        rows = slice(start, start + 8)
+        alive = frequencies.searchsorted(VANISHED / bandwidths[rows].min())
+        values[rows, :alive] = transform(np.outer(bandwidths[rows], frequencies[:alive]))
+    return values
 
 
 def gaussian_transform(t: Floats) -> Floats:

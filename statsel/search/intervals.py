@@ -8,6 +8,8 @@ import numpy as np
 
 from statsel.arrays import Floats, Ints
 
+PATIENCE = 6
+
 
 def differences(running: Floats) -> Floats:
     """Return the sum in every interval, [..., i, j], from the sum below each point."""
@@ -37,20 +39,25 @@ def best_partitions(costs: Floats) -> list[Ints]:
     return partitions
 
 
-def best_by_size(costs: Floats, most: int) -> list[Ints]:
+def best_by_size(costs: Floats, most: int, least_gain: float = -np.inf) -> list[Ints]:
     """Return the exact optimum of one problem, (G, G), with 1, 2, ... cells: up to `most`, while there is one.
 
-    This takes G² steps for each size, and serves penalties that do not add over cells.
+    This takes G² steps for each size, and serves penalties that do not add over cells. It stops early once the last
+    `PATIENCE` cells together have lowered the cost by less than `least_gain` each.
     """
     arriving, ends = np.ascontiguousarray(costs.T), np.arange(len(costs))
     best, totals = arriving[:, 0], np.empty_like(arriving)
     links: list[list[int]] = []
     partitions: list[Ints] = []
+    optima: list[float] = []
     while len(partitions) < most and best[-1] < np.inf:
         chain = [len(costs) - 1]
         for previous in reversed(links):
             chain.append(previous[chain[-1]])
         partitions.append(np.array([0, *chain[::-1]]))
+        optima.append(best[-1])
+        if len(optima) > PATIENCE and optima[-1 - PATIENCE] - optima[-1] < PATIENCE * least_gain:
+            break
         starts = np.add(arriving, best, out=totals).argmin(axis=1)
         best = totals[ends, starts]
         links.append(starts.tolist())

@@ -17,8 +17,9 @@ from statsel.tally.rows import Census, screen, sum_by_cell
 from statsel.tally.shape import finest_scale
 from statsel.tally.values import Values
 
-CELLS_PER_SCALE = 400
+CELLS_PER_SCALE = 400  # across a standard deviation of the densest stretch; half as many below a million rows
 MAX_EVEN_CELLS = 2**15
+OUTER_CELLS = 512  # on each side, widening geometrically
 HEAVIEST_VALUES = 2**12
 
 
@@ -40,18 +41,19 @@ class Grid:
         (low,), (high,) = census.low, census.high
         counts = np.minimum(pilot.counts, np.partition(pilot.counts, -20)[-20])  # a point mass must not set the scale
         middle, scale = finest_scale(Cells.at(pilot.values), counts.cumsum(), np.inf)
-        step = min((high - low) / (2**13 if census.rows < 10**6 else 2**14), scale / CELLS_PER_SCALE)
+        large = census.rows >= 10**6
+        step = min((high - low) / 2 ** (13 + large), scale / CELLS_PER_SCALE * (1 if large else 2))
         step = max(step, 4 * float(np.spacing(abs(middle))))
         if lattice:
             step = lattice.unit * max(1, round(step / lattice.unit))
             low, high = lattice.at(lattice.index(np.array([low, high])) + np.array([-0.5, 0.5]))
-        even = int(min((high - low) / step + 2, MAX_EVEN_CELLS))
+        even = int(min((high - low) / step + 2, MAX_EVEN_CELLS if large else 2**13 + 2))
         start = low + step * max(0, round((min(middle - even * step / 2, high - even * step) - low) / step))
         stop = start + even * step
         if start <= low and high + step / 2 < stop and not cuts.size:
             return cls(start, step, even, np.empty(0))
-        below = start - np.geomspace(16 * step, max(start - low, 16 * step), 512)
-        above = stop + np.geomspace(16 * step, max(high - stop, 16 * step), 512)
+        below = start - np.geomspace(16 * step, max(start - low, 16 * step), OUTER_CELLS)
+        above = stop + np.geomspace(16 * step, max(high - stop, 16 * step), OUTER_CELLS)
         outer = np.concatenate([below, above, pilot.values[(pilot.values < start) | (pilot.values > stop)]])
         outer = np.append(lattice.between(outer) if lattice else outer, [start, stop])
         if cuts.size:

@@ -61,13 +61,16 @@ class JointTally(Tally):
 
     def cell_of(self, axis: int, edges: Floats) -> Ints:
         """Return the cell, between `edges` of one variable, of each point that is not far."""
-        if self.binned:
-            return cell_of(edges, self.rulers[axis].middles)[self._grid_cells[axis][self.near]]
-        return cell_of(edges, self.points[axis, self.near])
+        values, position = self._distinct[axis]
+        return cell_of(edges, values).take(position)
 
     @cached_property
-    def _grid_cells(self) -> tuple[Ints, ...]:
-        return np.unravel_index(self.keys, grid_shape(self.rulers))
+    def _distinct(self) -> list[tuple[Floats, Ints]]:
+        """Each variable's sorted values, among which a search is quick, and each near point's place among them."""
+        if not self.binned:
+            return [np.unique(values, return_inverse=True) for values in self.points[:, self.near]]
+        cells = np.unravel_index(self.keys[self.near], grid_shape(self.rulers))
+        return [(ruler.middles, each) for ruler, each in zip(self.rulers, cells, strict=True)]
 
     def margin(self, axis: int, weight: Floats, square: Floats) -> LineTally:
         """Return the tally of one variable, for a subsample of the points that are not far."""

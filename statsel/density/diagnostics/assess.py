@@ -20,6 +20,7 @@ from statsel.density.diagnostics.risk import LinearSums, penalty_warnings, resam
 from statsel.density.diagnostics.weights import held_out_share, weights_of
 from statsel.errors import TooLittleData
 from statsel.families.adaptive.path import AdaptivePath
+from statsel.tally.joint import JointTally
 
 FOLDS = 10  # drawn for a searching family whose fit had too few
 LEAST_FOLDS = 5
@@ -84,7 +85,8 @@ def _fold_losses(
     random_folds = (scheme.method, scheme.target, scheme.labelled) == ("vfold", "loss", False)
     if len(kept) == len(paths) and random_folds and scheme.V >= LEAST_FOLDS:
         return np.hstack(kept), scheme
-    for folds in (Scheme("vfold", FOLDS), Scheme("vfold", LEAST_FOLDS)):
+    counts = (LEAST_FOLDS,) if isinstance(paths[0].tally, JointTally) else (FOLDS, LEAST_FOLDS)  # joint refits are slow
+    for folds in (Scheme("vfold", V) for V in counts):
         try:
             return np.hstack(split_criteria(paths, folds, draw(folds))), folds
         except TooLittleData:

@@ -64,7 +64,7 @@ class Chart:
         reach = (np.array([cells.left[0], cells.right[-1]]) - centre) / scale
         spacings = np.abs(marks[:2] - reach) / outermost
         slack = np.maximum(spacings - tally.grain / scale, 0)  # how far past the last value an edge may lie
-        bins = refinement * (256 if size < 2_000 else 512 if size < 8_000 else 1024)
+        bins = refinement * (256 if size < 2_000 else 512 if size < 200_000 else 1024)
         if tally.axis.period:
             closed = True, True
             edges: Floats = (np.linspace(*tally.span, bins + 1) - centre) / scale

@@ -15,7 +15,7 @@ from statsel.families.adaptive.starts import STRAYS, Starts, log_likelihood
 
 MOST_COMPONENTS = 12
 STEPS = 6  # of scoring after each new component
-PATIENCE = 2  # components that may fail to pay for themselves before the growth stops
+NEAR_MISS = 0.6  # growth goes on past one component that fails to pay, if it earns this share of its price
 DAMPING, RELAXATION = 0.3, 0.4  # the damping of the first step, and its factor from one step to the next
 LEAST_SPREAD = 0.3  # a prior keeps components from shrinking far below this share of the densest stretch's spread
 WARP_HANDICAP = 1.5
@@ -96,12 +96,13 @@ class Mixtures:
         total, scales = counts.sum(), np.arange(len(self.scales))
         theta, parts, z = self._scored(self._single(counts), scales, counts, 3 * self.truncated)
         likelihood = log_likelihood(counts, parts.sum(axis=1))
-        found, best, failures = [], -np.inf, 0
+        found, scores = [], []
         for size in range(1, MOST_COMPONENTS + 1):
             found.append(self._as_starts(parts))
-            score = likelihood.max() - 3 * price * size
-            best, failures = max(best, score), 0 if score > best else failures + 1
-            if failures == PATIENCE or size == MOST_COMPONENTS or 6 * (size + 1) > total:
+            scores.append(float(likelihood.max()) - 3 * price * size)
+            behind = size - 1 - int(np.argmax(scores))
+            hopeless = behind > 1 or (size > 2 and scores[-1] < max(scores) - 3 * price * (1 - NEAR_MISS))
+            if hopeless or size == MOST_COMPONENTS or 6 * (size + 1) > total:
                 break
             proposals = np.concatenate([self._with_bump(theta, parts, counts), _with_split(theta, parts, z, counts)])
             theta, parts, z = self._scored(proposals, np.concatenate([scales, scales]), counts, STEPS)

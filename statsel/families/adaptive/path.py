@@ -17,6 +17,7 @@ from statsel.tally.line import LineTally
 from statsel.tally.shape import CLUSTER_SIZE
 
 CAUTIONS = np.array([0.9, 1.1, 1.35])  # the error is nearly level over these, so a chance winner costs little
+MOST_PARAMETRIC = 250_000  # observations; no formula describes more real data than this, and the bands do the work
 CROWDED = 0.05  # the share of a cluster that one bin may hold
 REFINEMENT = 4  # of the bins, each time that they prove too wide
 MOST_REFINEMENTS = 2
@@ -28,14 +29,15 @@ class AdaptivePath(Path):
     tally: LineTally
     family = "adaptive"
 
-    def __init__(self, tally: LineTally, request: Request) -> None:
+    def __init__(self, tally: LineTally, request: Request, most_parametric: float = MOST_PARAMETRIC) -> None:
         self.tally, self.request = tally, request
         self.tuning = {"caution": CAUTIONS}
         refinement = REFINEMENT ** max(request.stretch, 0)
         runs = [cluster.cells for cluster in tally.clusters if not cluster.far]
         charts, self.binned = zip(*(part for run in runs for part in _charts(tally, run, refinement)), strict=True)
         self.smoothers = [
-            Smoother(c, Noise.of(c, tally, weights)) for c, weights in zip(charts, self.binned, strict=True)
+            Smoother(c, Noise.of(c, tally, weights), most_parametric)
+            for c, weights in zip(charts, self.binned, strict=True)
         ]
 
     @cached_property

@@ -24,8 +24,9 @@ TEMPERATURE = 1.2  # of the average over fits
 PLAIN_SHARE = 0.22  # of the plain smooth in the start at n = 100, falling as n^(-1/4)
 THRESHOLD = 2.1  # that a broad band's energy must exceed, as a multiple of its noise
 THRESHOLD_GROWTH = 0.8  # per octave, since a finer band has more places at which to pass by chance
-MOST_PARAMETRIC = 10**6  # observations; no formula describes more real data than this, and the bands do the work
-MOST_PARAMETRIC_BINS = 1024  # nor data with detail that needs more bins
+MOST_PARAMETRIC_BINS = 2048  # no formula describes data with detail that needs more
+DEEP_DIP = 40.0  # in log-likelihood; past it no single-humped law can compete, so none is fitted
+ALIKE = 0.05  # starts within this many standard errors of each other share their bands
 OPTIMISM_FACTOR = 0.9  # the leverages overstate the optimism by about half; this leaves a margin on the safe side
 SHRINKAGE_LEVERAGE = 1.5  # a count also moves the weight of a band that is partly kept
 
@@ -55,12 +56,12 @@ class Smoothed(NamedTuple):
 
 
 class Smoother:
-    """Fits any subsample on one chart."""
+    """Fits any subsample on one chart, from a parametric start if it has at most so many observations."""
 
-    def __init__(self, chart: Chart, noise: Noise) -> None:
+    def __init__(self, chart: Chart, noise: Noise, most_parametric: float) -> None:
         self.chart, self.noise = chart, noise
         self.sizes = chart.widths * noise.exposure  # the count to expect in each bin per unit of density
-        self.parametric = chart.size <= MOST_PARAMETRIC and 4 <= len(chart.widths) <= MOST_PARAMETRIC_BINS
+        self.parametric = chart.size <= most_parametric and 4 <= len(chart.widths) <= MOST_PARAMETRIC_BINS
 
     @cached_property
     def _laws(self) -> Laws:
@@ -91,7 +92,8 @@ class Smoother:
             if chart.coarse:  # uneven bins make the counts themselves jagged
                 starts = plain[None]
         filters = bank(len(counts), chart.circular)
-        bands, noise_ratio = detail(counts, starts, self.noise.lumpiness, chart.circular)
+        alike = ((starts[-1] - starts[0]) ** 2 / (starts[0] + 1)).sum() < ALIKE**2 * len(counts)
+        bands, noise_ratio = detail(counts, starts[:1] if alike else starts, self.noise.lumpiness, chart.circular)
         thresholds = THRESHOLD + THRESHOLD_GROWTH * np.maximum(np.log2(len(counts) / 25 / filters.bandwidths), 0)
         kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
         correction = (kept * bands).sum(axis=1) * self._against_neighbours(1.5)
@@ -103,14 +105,21 @@ class Smoother:
         corrected = np.abs(correction).sum(axis=1) / 2 / counts.sum()
         return Smoothed(masses, optimism, names, corrected, bool(finest > optimism[0] / 4))
 
+    def _fits(self, counts: Floats, plain: Floats, price: float) -> Starts:
+        if self.chart.size < FEWEST:
+            return self._laws.fit(counts, plain)
+        mixtures = self._mixtures.fit(counts, price)
+        best = mixtures.means[(log_likelihood(counts, mixtures.means) - price * mixtures.parameters).argmax()]
+        if not all(self.chart.closed) and _dip(best / self.sizes, self.sizes) > DEEP_DIP:
+            return mixtures
+        return Starts.joined([self._laws.fit(counts, plain), mixtures])
+
     def _starts(
         self, counts: Floats, plain: Floats, own_weight: float, cautions: Floats
     ) -> tuple[Floats, Floats, list[str]]:
         n = float(counts.sum())
         price = PRICE + PRICE_GROWTH * np.log(max(n / 100, 1))
-        fits = self._laws.fit(counts, plain)
-        if self.chart.size >= FEWEST:
-            fits = Starts.joined([fits, self._mixtures.fit(counts, price)])
+        fits = self._fits(counts, plain, price)
         cost = price * fits.parameters * n / np.maximum(n - fits.parameters - 1, 0.1) + fits.handicap
         scores = log_likelihood(counts, fits.means) - np.outer(cautions, cost)
         votes = np.exp((scores - scores.max(axis=1, keepdims=True)) / TEMPERATURE)
@@ -121,3 +130,9 @@ class Smoother:
         leverage = votes @ fits.leverage + swing
         names = [fits.names[best] for best in scores.argmax(axis=1)]
         return average + share * (plain - average), leverage + share * (own_weight - leverage), names
+
+
+def _dip(heights: Floats, sizes: Floats) -> float:
+    """Return about the log-likelihood that filling the valleys between a curve's peaks would cost."""
+    filled = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
+    return float(2 * (np.sqrt(filled) - np.sqrt(heights)) ** 2 @ sizes)

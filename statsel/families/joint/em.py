@@ -5,11 +5,11 @@ A point enters as its moments: 1, its coordinates and their products. Both steps
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Floats, Ints
 from statsel.estimates.gaussians import Gaussians
 
 BLOCK = 2**14  # points at once
@@ -18,6 +18,11 @@ STEPS, SPLIT_STEPS = 25, 5
 SETTLED = 0.05  # a gain in log-likelihood per step that is not worth another
 WIDENING = 8.0  # over the squared number of observations: the share by which a component's variances are raised
 PATIENCE = 2  # rounds of splitting that gain less than they cost
+
+
+@cache
+def _upper(d: int) -> tuple[Ints, Ints]:
+    return np.triu_indices(d)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,7 @@ class Cloud:
     @cached_property
     def moments(self) -> Floats:
         """The moments of every point."""
-        first, second = np.triu_indices(len(self.points))
+        first, second = _upper(len(self.points))
         products = self.points[first] * self.points[second]
         products[first == second] += self.variances
         return np.concatenate([np.ones((1, len(self.weights))), self.points, products])
@@ -54,7 +59,7 @@ def parameters(mixture: Gaussians) -> int:
 
 def _maximise(sums: Floats, d: int) -> Gaussians:
     """Return the components with these sums of moments. Small ones are widened, which stops them from collapsing."""
-    sizes, (first, second) = np.maximum(sums[:, 0], 1e-9), np.triu_indices(d)
+    sizes, (first, second) = np.maximum(sums[:, 0], 1e-9), _upper(d)
     means, covariances = sums[:, 1 : d + 1] / sizes[:, None], np.empty((len(sums), d, d))
     covariances[:, first, second] = covariances[:, second, first] = sums[:, d + 1 :] / sizes[:, None]
     variances = np.einsum("kii->ki", covariances)
@@ -67,7 +72,7 @@ def _maximise(sums: Floats, d: int) -> Gaussians:
 def _log_parts(mixture: Gaussians, moments: Floats) -> Floats:
     """Return the logarithm of each component's part of the density, averaged over each point's cell."""
     d = mixture.means.shape[1]
-    precisions, (first, second) = np.linalg.inv(mixture.covariances), np.triu_indices(d)
+    precisions, (first, second) = np.linalg.inv(mixture.covariances), _upper(d)
     linear = np.einsum("kij,kj->ki", precisions, mixture.means)
     spread = np.linalg.slogdet(mixture.covariances)[1] + d * np.log(2 * np.pi)
     constant = np.log(mixture.shares) - (spread + np.einsum("ki,ki->k", linear, mixture.means)) / 2

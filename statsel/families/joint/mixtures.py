@@ -24,7 +24,7 @@ from statsel.tally.joint import JointTally
 from statsel.tally.line import LineTally
 
 CAUTIONS = np.array([0.5, 1.0])  # factors on the price of a parameter in Schwarz's criterion
-SEARCHED = 2**13  # points that stand for the data while components are chosen; all the data then refine them
+SEARCHED = 2**12  # points that stand for the data while components are chosen; all the data then refine them
 REFINING = 2**21  # points times steps
 LEAK = 1e-4  # the mass that a mixture may put outside a declared support
 NORM_DRAWS = 2**14
