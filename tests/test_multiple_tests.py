@@ -242,3 +242,10 @@ def test_a_saved_result_reports_the_same(fit, tmp_path):
     assert (
         sum(len(points.get_offsets()) for points in loaded.plot(Figure().add_subplot()).collections) == result.n_tests
     )
+
+
+def test_unbalanced_skewed_groups_keep_the_level_when_one_spread_differs_unseen(rng):
+    group = np.repeat([0, 1], [50, 150])
+    sd = np.where((group[:, None] == 0) & (np.arange(30) < 3), 3, 1)
+    frames = (pd.DataFrame(sd * (rng.lognormal(size=sd.shape) - np.exp(0.5))).assign(g=group) for _ in range(200))
+    assert np.mean([MultipleTest.from_formula(". ~ g", frame).fit(B=199).reject.any() for frame in frames]) < 0.05

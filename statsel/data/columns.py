@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statsel import limits
 from statsel.arrays import Array, Floats, Ints
 from statsel.data.frames import EXACT_INTEGERS, Frame, as_series, is_frame, library_of
 from statsel.data.scale import Scale
@@ -218,6 +219,7 @@ def numeric_columns(data: Any) -> list[Column]:
 
 def default_names(count: int) -> list[str]:
     """Return the names of an array's columns."""
+    limits.enforce(count, limits.HYPOTHESES, "columns", "Analyse fewer at a time.")
     return ["x"] if count == 1 else [f"x{j + 1}" for j in range(count)]
 
 

@@ -15,6 +15,8 @@ EVIDENT_EFFECT = 3.0  # a column with a larger statistic has its group means rem
 FEWEST_ARRANGEMENTS = 100  # with fewer ways to deal out the rows, a permutation test can hardly reject
 FEWEST_TO_ROTATE = (8, 16)  # rows in each group, and in all; fewer make unrelated columns look correlated
 FEWEST_FOR_SKEWNESS = 8  # values, as D'Agostino's approximation needs
+UNBALANCED, STRONG_SKEWNESS = 1.4, 1.2  # the ratio of group sizes, and the typical column's skewness
+FEWEST_FRAGILE = 15  # rows; a smaller skewed group is bootstrapped no better than it is permuted
 SMALLEST_VARIANCE = 1e-3  # as a share of the column's
 # The level of each check. With few columns the checks are weak and the bootstrap costs little power, so it rises.
 CHECK_LEVEL, CHECK_LEVEL_ALONE = 0.015, 0.1
@@ -27,7 +29,7 @@ def choose_scheme(panel: Panel, rng: np.random.Generator) -> Scheme:
     rows = len(panel.values)
     if rows > ALWAYS_BUNDLED or (rows > MANY_ROWS and panel.sizes.min() >= BUNDLED_GROUP):
         return Bootstrap(_bundled(panel, rng))
-    if _arrangements(panel) >= math.log(FEWEST_ARRANGEMENTS) and not groups_differ(panel, rng):
+    if _arrangements(panel) >= math.log(FEWEST_ARRANGEMENTS) and not _fragile(panel) and not groups_differ(panel, rng):
         return Permutation(panel)
     if skewed(panel):
         return Bootstrap(panel)
@@ -38,6 +40,20 @@ def choose_scheme(panel: Panel, rng: np.random.Generator) -> Scheme:
 def _arrangements(panel: Panel) -> float:
     """Return the logarithm of the number of ways to deal the rows out to the groups."""
     return math.lgamma(len(panel.values) + 1) - sum(math.lgamma(size + 1) for size in panel.sizes.tolist())
+
+
+def _fragile(panel: Panel) -> bool:
+    """Whether groups of unequal size are so skewed that a difference in spread too small to see would break permutation.
+
+    Columns with two values are safe, since equal means then make equal distributions.
+    """
+    if panel.sizes.max() < UNBALANCED * panel.sizes.min() or panel.sizes.min() < FEWEST_FRAGILE:
+        return False
+    at_ends = (panel.values == panel.values.min(axis=0)) | (panel.values == panel.values.max(axis=0))
+    squares = np.square(panel.residuals)
+    n, norm = panel.count.sum(axis=0), np.maximum(squares.sum(axis=0), 1e-100)
+    skewness = (squares * panel.residuals).sum(axis=0) * np.sqrt(n) / norm**1.5
+    return bool(np.median(np.abs(skewness) * ~at_ends.all(axis=0)) > STRONG_SKEWNESS)
 
 
 def _bundled(panel: Panel, rng: np.random.Generator) -> Panel:
