@@ -17,7 +17,7 @@ TRIALS = [
     (smoother, "PRICE_GROWTH", "auto", (0.0, 0.3)),
     (smoother, "TEMPERATURE", "auto", (1.0, 2.0)),
     (smoother, "PLAIN_SHARE", "auto", (0.0, 0.4)),
-    (smoother, "THRESHOLD", "auto", (1.5, 3.0)),
+    (smoother, "THRESHOLD", "auto", (1.3, 2.5)),
     (smoother, "THRESHOLD_GROWTH", "auto", (0.2, 1.5)),
     (smoother, "OPTIMISM_FACTOR", "auto", (0.6, 1.3)),
     (bands, "WINDOW", "auto", (2.5, 8.0)),

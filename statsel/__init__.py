@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from statsel import densities, families
+    import statsel.densities as densities
+    import statsel.families as families
     from statsel.density.model import DensitySelection
     from statsel.errors import StatselError, StatselWarning
     from statsel.means.model import RobustMean

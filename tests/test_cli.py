@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import statsel as ss
-from statsel import cli
+from statsel import cli, limits
 from statsel.data import files, parts
 
 
@@ -92,7 +92,7 @@ def test_reports_and_results_are_written(run):
 def test_large_parquet_is_streamed_and_never_loaded(run, monkeypatch):
     loaded = run("density", "d.parquet", "~ log(a) | g")
     monkeypatch.setattr(files, "STREAMED_VALUES", 10)
-    monkeypatch.setattr(files, "LOADED_VALUES", 10)
+    monkeypatch.setattr(limits, "LOADED_VALUES", 10)
     monkeypatch.setattr(parts, "BLOCK_ROWS", 64)
     assert run("density", "d.parquet", "~ log(a) | g") == loaded and loaded[0] == 0
     for arguments in (("density", "d.parquet", "a ~ b"), ("mean", "d.parquet", "a ~ 1")):

@@ -163,3 +163,10 @@ def test_a_small_group_does_not_sink_the_rest(rng):
     assert result["a"].pdf(0.0) == DensitySelection(frame["x"][:100]).fit(method="vfold").pdf(0.0)
     assert [text.get_text() for text in result.plot().get_legend().get_texts()] == ["_b$", "a"]
     np.testing.assert_array_equal(result.predict(frame)[:100], result["a"].pdf(frame["x"][:100]))
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_scale_of_weights_does_not_matter(rng, scale):
+    x, weights = rng.normal(size=200), rng.uniform(1, 3, 200)
+    plain, scaled = (DensitySelection(x, weights=w).fit().pdf(0.3) for w in (weights, weights * scale))
+    assert scaled == pytest.approx(plain, rel=1e-6)

@@ -215,3 +215,10 @@ def test_bad_calls_name_the_cause(tmp_path):
     for message, call in calls.items():
         with pytest.raises(ss.StatselError, match=message):
             call()
+
+
+def test_advice_on_options_stays_out_of_the_report(rng):
+    result = ss.DensitySelection(rng.exponential(size=500)).fit()
+    page = ss.Report([result]).as_html()
+    assert "pass support=" in " ".join(result.notes)
+    assert "stay dense up to their lower edge" in page and "support=" not in page

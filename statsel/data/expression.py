@@ -13,8 +13,6 @@ from typing import Any
 from statsel import limits
 from statsel.errors import StatselError
 
-MAX_TOKENS = 200  # in one expression; it keeps the tree shallow
-
 _TOKEN = re.compile(
     r"""`[^`]+`|"[^"]*"|'[^']*'|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?:[^\W\d]|\.)[\w.]*|\*\*|[<>=!]=|&&|\|\||%in%|%%|\S"""
 )
@@ -82,7 +80,7 @@ class Expression:
     def parse(cls, text: str) -> "Expression":
         """Parse `text`, without looking at any data."""
         tokens = [match[0] for match in tokens_of(text, "formula")]
-        limits.enforce(len(tokens), MAX_TOKENS, "parts in one term", "Compute the term as a column first.")
+        limits.enforce(len(tokens), limits.TERM_TOKENS, "parts in one term", "Compute the term as a column first.")
         names: list[str] = []
         try:
             source = " ".join(_rewritten(token, before, names) for before, token in pairwise(["(", *tokens]))

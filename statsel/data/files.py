@@ -27,7 +27,6 @@ from statsel.data.spellings import SAMPLE_CELLS, Hints, Misread, matches
 from statsel.errors import StatselError
 
 STREAMED_VALUES = 2**23  # Parquet with more values than this is streamed, where the command can do that
-LOADED_VALUES = 2**28  # and with more than this it is never loaded
 HINTING_COLUMNS = 50  # the columns that are searched for the file's decimal mark
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".dta", ".sav", ".rds", ".json", ".gz", ".zip", ".feather")
 
@@ -92,7 +91,7 @@ def _read_parquet(path: Path, request: Request, declared: Format, notes: list[st
     if countable and values > STREAMED_VALUES and not declared.na:
         return DatasetParts(dataset, aliases)
     remedy = "Only a plain or joint density, without lags, --folds or --na, is streamed. Use one, or fewer rows."
-    limits.enforce(values, LOADED_VALUES, "values to load", remedy)
+    limits.enforce(values, limits.LOADED_VALUES, "values to load", remedy)
     table = dataset.to_table(columns=[stored[name] for name in roles])
     reader = _Reader(Sheet([], [], lambda: np.arange(1, len(table) + 1), unit="row"), declared, notes, request.named)
     return _table({name: reader.stored(name, table[stored[name]], role) for name, role in roles.items()}, request)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from statsel import limits
@@ -23,7 +24,12 @@ Resolver = Callable[[str, Any], Any]
 def row_weights(resolve: Resolver, weights: Any, freq_weights: Any) -> RowWeights:
     """Return both kinds of weight as numbers. `resolve` finds an option's values."""
     given = {"weights": weights, "freq_weights": freq_weights}
-    return RowWeights(*(None if v is None else weight_values(resolve(name, v), name) for name, v in given.items()))
+    sampling, repeats = (None if v is None else weight_values(resolve(name, v), name) for name, v in given.items())
+    if sampling is not None and sampling.dtype == float:
+        largest = np.fmax.reduce(sampling, initial=0.0)
+        if 0 < largest < np.inf and not 1e-30 < largest < 1e30:  # their squares must neither vanish nor overflow
+            sampling = sampling / largest
+    return RowWeights(sampling, repeats)
 
 
 def problem_of_data(data: Any, settings: Settings, weights: Any, freq_weights: Any) -> tuple[Problem, Resolver]:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SelectionResult(Result):
-    """A selected estimate. Its model's problem has the `sample`, the `tally` and the `settings` that gave it.
+    """A selected estimate. Its model's problem has the `sample`, the `tally` and the `families` that gave it.
 
     `size` is the effective number of observations.
     """
@@ -146,7 +146,7 @@ class SelectionResult(Result):
     def paths(self) -> list[Path]:
         """Return the candidates again, rebuilt from the tally."""
         problem = self.model.problem
-        pairs = zip(problem.settings.families, self.requests, strict=True)
+        pairs = zip(problem.families, self.requests, strict=True)
         return [family.path(present(problem.tally), request) for family, request in pairs]
 
     def splits(self, scheme: Scheme) -> Splits:

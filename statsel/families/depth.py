@@ -15,7 +15,6 @@ from statsel.tally.line import LineTally
 from statsel.tally.ruler import Ruler
 
 DEEPEST = 23
-RECTANGLES = 2**24  # times the functions on each; the search then needs under 1 GB
 USUAL_RECTANGLES = {1: 2**16, 2: 2**20, 3: 6 * 10**6}  # that a default depth may need: in one, two and more dimensions
 TAILED = 5  # spreads; a restricted search of a longer span would waste its few even cuts on the tails
 # The finest cells across a standard deviation of the densest stretch, over the order of a histogram's best number.
@@ -60,7 +59,7 @@ def lay_out(tally: LineTally | JointTally, degrees: tuple[int, ...], depth: Any,
         asked = per_axis("depth", depth, tally)
         depths = [min(each, most) for each, most in zip(asked, known, strict=True)]
         notes += [f"At the data's resolution, {_halvings(rulers, depths)}."] * (tuple(depths) != asked)
-    limits.enforce(rectangles(depths) * functions, RECTANGLES, "coefficients", "Lower depth or degree.")
+    limits.enforce(rectangles(depths) * functions, limits.DYADIC_COEFFICIENTS, "coefficients", "Lower depth or degree.")
     compressed = [graded and (r.long_tailed or (restricted and r.length > TAILED * r.spread)) for r in rulers]
     if names := [ruler.axis.name for ruler, chosen in zip(rulers, compressed, strict=True) if chosen]:
         notes.append(f"Cells are halved on a scale that compresses the tails of {', '.join(names)}.")

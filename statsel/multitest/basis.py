@@ -15,7 +15,6 @@ from statsel.estimates.bases import BASES
 from statsel.options import choice, integer, number
 from statsel.results.storable import storable
 
-MOST_ENTRIES = 100_000_000  # values times functions, all held in memory
 CHUNK_ENTRIES = 2**18  # evaluated at a time
 GRID = 4_097  # points at which the user's functions are examined
 
@@ -40,7 +39,7 @@ def basis_block(x: Any, basis: Any, p: Any, support: Any, sigma: Any) -> tuple[B
     (column,), (low, high) = columns, _ends(columns[0], support)
     functions, names, peak = _named(basis, p) if isinstance(basis, str) else _given(basis, p, low, high)
     remedy = "Test fewer functions, or a random sample of the values."
-    limits.enforce(len(column.values) * len(names), MOST_ENTRIES, "values times basis functions", remedy)
+    limits.enforce(len(column.values) * len(names), limits.BASIS_VALUES, "values times basis functions", remedy)
     u = (column.floats - low) / (high - low)
     values, step = np.empty((len(names), len(u))), max(CHUNK_ENTRIES // len(names), 1)
     for start in range(0, len(u), step):

@@ -43,7 +43,7 @@ def _arrangements(panel: Panel) -> float:
 
 
 def _fragile(panel: Panel) -> bool:
-    """Whether groups of unequal size are so skewed that a difference in spread too small to see would break permutation.
+    """Whether unequal groups are so skewed that a difference in spread too small to see would break permutation.
 
     Columns with two values are safe, since equal means then make equal distributions.
     """

@@ -6,8 +6,6 @@ from statsel import limits
 from statsel.arrays import Floats, Ints
 from statsel.errors import StatselError
 
-MOST_FOR_HOMMEL = 50_000  # its cost grows with the square of the number
-
 _UNRELATED = "independent or positively dependent tests"
 CORRECTIONS = {
     "holm": ("Holm's step-down", "FWER", None),
@@ -47,7 +45,9 @@ def _adjust(pvalues: Floats, method: str, alpha: float) -> Floats:
     if method == "bonferroni":
         return np.minimum(pvalues * len(pvalues), 1)
     if method == "hommel":
-        limits.enforce(len(pvalues), MOST_FOR_HOMMEL, "p-values for 'hommel'", "Use 'simes-hochberg' or 'holm'.")
+        limits.enforce(
+            len(pvalues), limits.HOMMEL_HYPOTHESES, "p-values for 'hommel'", "Use 'simes-hochberg' or 'holm'."
+        )
     from statsmodels.stats.multitest import multipletests
 
     with np.errstate(divide="ignore"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from statsel import limits
 from statsel.arrays import Floats, Ints
 from statsel.errors import StatselError
 from statsel.multitest.choice import choose_scheme
@@ -18,7 +19,6 @@ from statsel.subgaussian.margins import normal_score, student_score
 
 RESAMPLES = 1_999
 RESAMPLES_IN_TAIL = 20  # by default, at least this many resamples lie beyond the critical value
-MOST_RESAMPLES = 1_000_000
 PILOT, PILOT_QUANTILE = 100, 0.95  # the resamples, and their quantile, that measure the tail of each column
 HEAVY_TAIL = 1.6  # a column whose quantile is this many times the lower quartile of all columns' is scaled down to that
 
@@ -58,8 +58,10 @@ def too_few_resamples(B: int, alpha: float) -> StatselError:
 
 def resample_count(B: int | None, alpha: float) -> int:
     """Return the number of resamples: the user's, or enough for `alpha`."""
-    count = min(max(RESAMPLES, math.ceil(min(RESAMPLES_IN_TAIL / alpha, 1e18)) - 1), MOST_RESAMPLES) if B is None else B
-    if 1 / (integer("B", count, 1, MOST_RESAMPLES) + 1) > alpha:
+    count = (
+        min(max(RESAMPLES, math.ceil(min(RESAMPLES_IN_TAIL / alpha, 1e18)) - 1), limits.RESAMPLES) if B is None else B
+    )
+    if 1 / (integer("B", count, 1, limits.RESAMPLES) + 1) > alpha:
         raise too_few_resamples(count, alpha)
     return count
 

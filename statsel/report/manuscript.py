@@ -1,5 +1,6 @@
 """A report's parts, numbered and in order, as the templates read them."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,8 @@ from statsel.report.text import shorten
 LIBRARIES = ("numpy", "scipy", "pandas", "statsmodels", "matplotlib")
 RUN_IN_NOTES = 3  # more would make a wall of text
 LARGEST_FIGURE = (6.3, 7.5)  # inches that fit on a page, with a caption
+
+_ADVICE = re.compile(r"\. (?:[^.]*, pass|Pass|Compare) [a-z_]+=[^.]*\.$")
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Typesetter:
 
     def _chapter(self, number: int, text: Sequence[str], section: Section) -> Chapter:
         contents: dict[str, Sequence[Facts | Table | Figure | str]] = {
-            "Data": [section.data, *_run_in(section.notes)],
+            "Data": [section.data, *_run_in([_for_the_reader(note) for note in section.notes])],
             "Results": [*section.figures, *section.tables],
             "Diagnostics": section.diagnostics,
             "Methods": [section.methods],
@@ -110,6 +113,11 @@ def versions() -> str:
 
 def _says_something(block: Facts | Table | Figure | str) -> bool:
     return bool(block.items if isinstance(block, Facts) else block)
+
+
+def _for_the_reader(note: str) -> str:
+    """Return a note without a closing sentence that tells the analyst which option to pass."""
+    return _ADVICE.sub(".", note)
 
 
 def _run_in(sentences: Sequence[str]) -> list[str]:

@@ -31,8 +31,6 @@ from statsel.tally.base import Tally
 from statsel.tally.count import count_line
 from statsel.tally.line import Axis, LineTally
 
-MOST_ROWS = 10**8  # in one sample, which is held in memory
-MOST_OUTCOMES = 10**7  # replicates times methods
 SHARED_SPLITS = 64  # up to this many are kept for the next method that splits alike
 
 
@@ -72,7 +70,7 @@ class OracleStudy:
                 "truth must be a continuous distribution with pdf and rvs, such as scipy.stats.norm(0, 1); "
                 f"got {truth!r:.60}."
             )
-        name, size = _name(truth), integer("n", n, 2, MOST_ROWS)
+        name, size = _name(truth), integer("n", n, 2, limits.STUDY_ROWS)
         call = describe_call("OracleStudy", name, str(size), family=family, support=support)
         settings = Settings.of(family, support, 0, None, "raise")
         vars(self).update(truth=truth, name=name, n=size, settings=settings, call=call)
@@ -91,7 +89,7 @@ class OracleStudy:
         """
         schemes = _schemes(methods)
         count = integer("replicates", replicates, 2)
-        limits.enforce(count * len(schemes), MOST_OUTCOMES, "fits", "Use fewer replicates or methods.")
+        limits.enforce(count * len(schemes), limits.STUDY_FITS, "fits", "Use fewer replicates or methods.")
         if self.truth is None:
             raise StatselError("A saved study does not keep its density. Make a new OracleStudy to run it again.")
         known, random = Truth.of(self.truth), generator(rng)

@@ -13,7 +13,7 @@ from statsel.tally.cells import Cells
 from statsel.tally.exact import from_values
 from statsel.tally.line import Axis, LineTally
 from statsel.tally.remarks import describe_atoms, describe_shape
-from statsel.tally.rows import Census, screen, weight_of
+from statsel.tally.rows import Census, screen, total_weight, weight_of, weighting_notes
 from statsel.tally.values import survey
 
 NO_CUTS = np.empty(0)
@@ -39,7 +39,7 @@ def count_line(sample: Sample, axis: Axis, missing: str = "drop", cuts: Floats =
     if axis.period:
         cells, sums, turn = _close_circle(cells, sums, turn, axis.period)
     count, weight, square = sums
-    total, atom_weight = weight.sum(), weight_of(counted.atoms.sums)
+    total, atom_weight = total_weight(weight), weight_of(counted.atoms.sums)
     tally = LineTally(
         weight=weight / total,
         square=np.minimum(square, weight**2) / total**2,
@@ -55,8 +55,8 @@ def count_line(sample: Sample, axis: Axis, missing: str = "drop", cuts: Floats =
         atom_shares=atom_weight / (total + atom_weight.sum()),
         circle_start=turn,
     )
-    if len(counted.sums) > 1 and tally.size < 0.995 * count.sum():
-        notes.append(f"With their weights, the {count.sum():,.0f} rows count as {tally.size:,.0f} equal observations.")
+    if len(counted.sums) > 1:
+        notes += weighting_notes(count.sum(), tally.size)
     if tally.size < 1.5:
         raise TooLittleData(
             f"One value of {axis.name!r} has nearly all the weight, so there is no density. Check the weights."

@@ -16,7 +16,7 @@ from statsel.tally.distinct import Rows, row_keys, survey_rows
 from statsel.tally.joint import JointTally, grid_keys, grid_shape, outside
 from statsel.tally.joint_remarks import check_collinearity, describe_axis, describe_far
 from statsel.tally.line import Axis
-from statsel.tally.rows import Census, screen, sum_by_cell, weight_of
+from statsel.tally.rows import Census, screen, sum_by_cell, total_weight, weight_of, weighting_notes
 from statsel.tally.ruler import TABLE_VALUES, Ruler
 from statsel.tally.shape import FAR_GAP
 from statsel.tally.ties import ATOM_RATIO
@@ -155,7 +155,7 @@ def _on_grid(sample: Sample, census: Census, rulers: Sequence[Ruler]) -> tuple[l
 
 def _assemble(rulers: tuple[Ruler, ...], found: Rows, census: Census, copies: float, notes: list[str]) -> JointTally:
     counts, weight = found.sums[0], weight_of(found.sums)
-    total = weight.sum()
+    total = total_weight(weight)
     square = np.minimum(found.sums[-1] * copies, weight**2)
     if (heaps := _heaps(counts)).size:
         square[heaps] = found.sums[-1, heaps]  # rows at a point mass are independent, not copies
@@ -171,6 +171,6 @@ def _assemble(rulers: tuple[Ruler, ...], found: Rows, census: Census, copies: fl
         )
     if copies > 1.05:
         notes.append("Some rows duplicate another row. Copies add weight, but count as one observation.")
-    if len(found.sums) > 1 and tally.size < 0.995 * census.rows:
-        notes.append(f"With their weights, the {census.rows:,} rows count as {tally.size:,.0f} equal observations.")
+    if len(found.sums) > 1:
+        notes += weighting_notes(census.rows, tally.size)
     return replace(tally, notes=(*notes, *describe_far(tally)))

@@ -128,3 +128,19 @@ def weight_of(sums: Array) -> Floats:
     """Return the weights among sums laid out as by `sum_by_cell`."""
     weights: Floats = sums[len(sums) // 2].astype(float, copy=False)
     return weights
+
+
+def weighting_notes(rows: float, size: float) -> list[str]:
+    """Return a note if sampling weights make the rows count for noticeably fewer observations."""
+    return [f"With their weights, the {rows:,.0f} rows count as {size:,.0f} equal observations."] * bool(
+        size < 0.995 * rows
+    )
+
+
+def total_weight(weights: Floats) -> float:
+    """Return the sum of the cells' weights, which must be large enough to square."""
+    if (total := float(weights.sum())) < 1 / LARGEST:
+        raise StatselError(
+            f"The weights add up to {total:g}, too little for floats to square. Multiply them by a constant."
+        )
+    return total

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
-from statsel.criteria.paths import Path
 from statsel.data.frames import Frame
 from statsel.density.censored import document
 from statsel.density.censored.follow_up import FollowUp
@@ -19,7 +18,7 @@ from statsel.estimates.histogram import PartitionedCurve
 from statsel.estimates.lifetime import Lifetime, WeightedLifetime
 from statsel.options import Seed, generator, levels, shape
 from statsel.report.document import Figure
-from statsel.results.storable import present, storable
+from statsel.results.storable import storable
 from statsel.tally.line import Axis
 
 if TYPE_CHECKING:
@@ -154,11 +153,6 @@ class CensoredResult(SelectionResult):
         density = np.diff(curve.cdf(curve.edges)) / np.diff(curve.edges) * share
         columns = {"lower": edges[:-1], "upper": edges[1:], "count": np.rint(curve.counts).astype(int)}
         return pd.DataFrame(columns | {"density": density, "hazard": lifetime.rates})
-
-    def paths(self) -> list[Path]:
-        problem = self.model.problem
-        pairs = zip(problem.families, self.requests, strict=True)
-        return [family.path(present(problem.tally), request) for family, request in pairs]
 
     def compare(self, others: Sequence[Any] | Mapping[Any, Any]) -> pd.DataFrame:
         """Set other methods or families beside this fit. "auto" is scored on the hazard, so it stands alone."""

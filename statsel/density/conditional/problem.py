@@ -24,14 +24,12 @@ from statsel.errors import StatselError
 from statsel.estimates.conditional import ConditionalDistribution
 from statsel.families import Auto, Dyadic, Irregular, Kernel, Regular
 from statsel.families.base import Family
-from statsel.families.conditional_auto import ConditionalAuto
-from statsel.families.conditional_dyadic import CONSTANTS, ConditionalDyadic
-from statsel.families.conditional_kernel import ConditionalKernel
-from statsel.families.trends import atom_logits
+from statsel.families.conditional.auto import ConditionalAuto
+from statsel.families.conditional.dyadic import CONSTANTS, ConditionalDyadic
+from statsel.families.conditional.kernel import ConditionalKernel
+from statsel.families.conditional.trends import atom_logits
 from statsel.results.storable import RAW, present, storable
 from statsel.tally.conditional import ConditionalTally, count_conditional
-
-MOST_CATEGORIES = 500  # of one conditioning variable
 
 
 @storable("conditional-problem")
@@ -132,7 +130,7 @@ def _covariate(values: pd.Series, name: str) -> tuple[Array, Scale, list[Any] | 
         return column.values, column.scale, None
     labels = label_column(values, name)
     remedy = "If it holds numbers, convert it with pandas.to_numeric; otherwise merge the rare categories."
-    limits.enforce(len(labels.levels), MOST_CATEGORIES, f"categories of {name!r}", remedy)
+    limits.enforce(len(labels.levels), limits.CATEGORIES, f"categories of {name!r}", remedy)
     return np.where(labels.codes < 0, np.nan, labels.codes), Scale(), labels.levels
 
 

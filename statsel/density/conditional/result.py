@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
-from statsel.criteria.paths import Path
 from statsel.criteria.resampling import Splits
 from statsel.criteria.scheme import Scheme
 from statsel.data.frames import Frame
@@ -168,11 +167,6 @@ class ConditionalResult(SelectionResult):
         if not isinstance(curve, PartitionedConditionalCurve):
             raise NoCells(f"The estimate is {self.selection.description}, which has no cells. Use family='dyadic'.")
         return pd.DataFrame(curve.cells)
-
-    def paths(self) -> list[Path]:
-        problem = self.model.problem
-        pairs = zip(problem.families, self.requests, strict=True)
-        return [family.path(present(problem.tally), request) for family, request in pairs]
 
     def splits(self, scheme: Scheme) -> Splits:
         return conditional_splits(scheme, present(self.model.problem.tally), self.requests[0].seed)

@@ -17,7 +17,6 @@ from statsel.options import Seed, generator, integer
 from statsel.progress import progress
 from statsel.results.storable import storable
 
-MOST_STEPS = 10_000_000
 STRETCH = 64  # steps between the points from which a path is grown at once
 AGREEMENT = 1e-9  # two paths this close, as a share of the response's range, have met
 
@@ -72,7 +71,7 @@ class TransitionResult(ConditionalResult):
         (30,)
         """
         steps, lags = integer("steps", steps, 0), own_lags(self.model.formula)
-        limits.enforce(steps, MOST_STEPS, "steps", "Draw fewer at a time, and go on with start=.")
+        limits.enforce(steps, limits.SIMULATED_STEPS, "steps", "Draw fewer at a time, and go on with start=.")
         others = self._other_columns(lags, exog, steps)
         order = len(self.last)
         past = self.last if start is None else np.ravel(self.axis.scale.to_number(start, "start"))

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
-from statsel.criteria.paths import Path
 from statsel.data.frames import Frame, is_frame
 from statsel.density.joint import document
 from statsel.density.joint.distribution import JointDistribution
@@ -18,7 +17,7 @@ from statsel.density.result import SelectionResult
 from statsel.errors import StatselError
 from statsel.estimates.joint import draw
 from statsel.report.document import Figure
-from statsel.results.storable import present, storable
+from statsel.results.storable import storable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,11 +66,6 @@ class JointResult(SelectionResult, JointDistribution):
     def rank_correlations(self) -> pd.DataFrame:
         """Spearman's correlations under the estimate, to about 0.01."""
         return pd.DataFrame(self._correlations, self.names, self.names, copy=True)
-
-    def paths(self) -> list[Path]:
-        problem = self.model.problem
-        pairs = zip(problem.families, self.requests, strict=True)
-        return [family.path(present(problem.tally), request) for family, request in pairs]
 
     def _backdrop(self) -> Floats | None:
         """Return some of the data to draw, unless they were left out on saving."""

@@ -10,6 +10,7 @@ from statsel.density.problem import Fit, Problem, choose, splitter
 from statsel.density.settings import Settings
 from statsel.estimates.distribution import Distribution
 from statsel.estimates.histogram import PartitionedCurve
+from statsel.families.base import Family
 from statsel.results.storable import RAW, present, storable
 from statsel.tally.count import count_line
 from statsel.tally.line import LineTally
@@ -36,9 +37,14 @@ class LineProblem(Problem):
     def rows(self) -> int:
         return present(self.sample).rows
 
+    @property
+    def families(self) -> tuple[Family, ...]:
+        """The user's families, which apply as they are."""
+        return self.settings.families
+
     def solve(self, fit: Fit) -> DensityResult:
         tally = present(self.tally)
-        choice = choose(self.settings.families, tally, fit, splitter(fit, tally, self.sample))
+        choice = choose(self.families, tally, fit, splitter(fit, tally, self.sample))
         curve = choice.estimate()
         if isinstance(curve, PartitionedCurve) and self.sample and splits_cells(tally):
             curve = curve.recounted(*recount(tally, self.sample, curve.edges), reweigh=tally.binned)

@@ -19,7 +19,8 @@ FEWEST = 12  # observations that can tell any other law from the normal
 ORIGINS = (1.5, 5.0, 15.0, 50.0)  # where a skewed law may start, in spacings beyond the last value
 TAIL_SCALES = (0.7, 1.4, 2.8)  # of the heavy-tailed laws, in standard deviations
 BLUNTNESS = (0.05, 0.5)  # of the peak of a hyperbolic law; 0 would be Laplace's
-HANDICAP = {"skewed": 1.4, "bounded": 2.5, "power tails": 1.4, "exponential tails": 1.7}
+JOINTS = (-0.5, 0.3)  # where the halves of a lopsided normal meet, toward the longer tail
+HANDICAP = {"lopsided": 0.7, "skewed": 1.4, "bounded": 2.5, "power tails": 1.4, "exponential tails": 1.7}
 _OUTSIDE = -60.0  # the log density beyond a law's origin
 
 
@@ -56,6 +57,8 @@ def _on_line(chart: Chart) -> Iterator[_Law]:
     if chart.size < FEWEST:
         return
     short = int(chart.quartiles[1] > chart.reach.mean())  # the side with the shorter tail
+    for joint in (z - place * (1 - 2 * short) for place in JOINTS):  # a normal with another spread on each side
+        yield _Law("a lopsided normal density", [z, z * z, joint * np.sqrt(joint**2 + 0.3)], HANDICAP["lopsided"])
     near, far = (
         [_logs(chart, side, spacings) for spacings in (0.0,) * chart.closed[side] + origins]
         for side, origins in ((short, ORIGINS[chart.size < 30 :]), (1 - short, ORIGINS[::2]))

@@ -14,7 +14,7 @@ from statsel.families.adaptive.chart import Chart
 from statsel.families.adaptive.starts import STRAYS, Starts, log_likelihood
 
 MOST_COMPONENTS = 12
-STEPS = 6  # of scoring after each new component
+STEPS = 7  # of scoring after each new component
 NEAR_MISS = 0.6  # growth goes on past one component that fails to pay, if it earns this share of its price
 DAMPING, RELAXATION = 0.3, 0.4  # the damping of the first step, and its factor from one step to the next
 LEAST_SPREAD = 0.3  # a prior keeps components from shrinking far below this share of the densest stretch's spread

@@ -22,8 +22,8 @@ PRICE = 1.7  # of a parameter, in log-likelihood at n = 100
 PRICE_GROWTH = 0.15  # per unit of log n
 TEMPERATURE = 1.2  # of the average over fits
 PLAIN_SHARE = 0.22  # of the plain smooth in the start at n = 100, falling as n^(-1/4)
-THRESHOLD = 2.1  # that a broad band's energy must exceed, as a multiple of its noise
-THRESHOLD_GROWTH = 0.8  # per octave, since a finer band has more places at which to pass by chance
+THRESHOLD = 1.8  # that a broad band's energy must exceed, as a multiple of its noise
+THRESHOLD_GROWTH = 0.9  # per octave, since a finer band has more places at which to pass by chance
 MOST_PARAMETRIC_BINS = 2048  # no formula describes data with detail that needs more
 DEEP_DIP = 40.0  # in log-likelihood; past it no single-humped law can compete, so none is fitted
 ALIKE = 0.05  # starts within this many standard errors of each other share their bands

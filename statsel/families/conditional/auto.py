@@ -22,9 +22,9 @@ from statsel.estimates.curve import Curve
 from statsel.estimates.mesh import Nodes, Points, Surface, interpolate
 from statsel.families.auto import Auto
 from statsel.families.base import Family, Request
-from statsel.families.departures import Departure, relevant_mesh
-from statsel.families.experts import fit_experts
-from statsel.families.trends import Trend, fit_trend, spline_nodes
+from statsel.families.conditional.departures import Departure, relevant_mesh
+from statsel.families.conditional.experts import fit_experts
+from statsel.families.conditional.trends import Trend, fit_trend, spline_nodes
 from statsel.results.storable import storable
 from statsel.tally.base import Tally
 from statsel.tally.conditional import ConditionalTally

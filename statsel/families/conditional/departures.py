@@ -9,9 +9,9 @@ from statsel.arrays import Floats, Ints
 from statsel.estimates.conditional import FLAT, Ratios
 from statsel.estimates.curve import Curve
 from statsel.estimates.mesh import Mesh, Nodes, Points
+from statsel.families.conditional.smoothing import Spectra, cosines, cross_table, kernel_between
+from statsel.families.conditional.trends import Trend, nodes_along
 from statsel.families.shapes import fourth_order_transform
-from statsel.families.smoothing import Spectra, cosines, cross_table, kernel_between
-from statsel.families.trends import Trend, nodes_along
 from statsel.tally.conditional import ConditionalTally
 from statsel.tally.covariates import Covariate
 

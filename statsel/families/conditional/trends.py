@@ -7,7 +7,7 @@ import numpy as np
 from statsel.arrays import Floats
 from statsel.estimates.conditional import Standardiser, logistic
 from statsel.estimates.mesh import Nodes, Points, Surface
-from statsel.families.additive import Additive
+from statsel.families.conditional.additive import Additive
 from statsel.tally.conditional import ConditionalTally
 
 HUBER = 2.0  # in mean absolute residuals; a row any further off pulls on the location no harder

@@ -14,7 +14,7 @@ from statsel.errors import StatselError
 from statsel.estimates.conditional import PartitionedConditionalCurve
 from statsel.estimates.mesh import Mesh, Nodes, Points
 from statsel.families.base import Family, Request
-from statsel.families.conditional_grid import ResponseGrid, few_variables
+from statsel.families.conditional.grid import ResponseGrid, few_variables
 from statsel.results.storable import storable
 from statsel.search.dyadic import Leaves, best_partitions, node_bounds, pyramid, rectangles
 from statsel.tally.base import Tally

@@ -14,10 +14,10 @@ from statsel.errors import StatselError
 from statsel.estimates.conditional import ConditionalCurve
 from statsel.estimates.mesh import Mesh, Points
 from statsel.families.base import Family, Request
-from statsel.families.conditional_grid import ResponseGrid, few_variables
+from statsel.families.conditional.grid import ResponseGrid, few_variables
+from statsel.families.conditional.smoothing import Spectra, cosines, kernel_between
+from statsel.families.conditional.trends import nodes_along
 from statsel.families.kernel import Kernel
-from statsel.families.smoothing import Spectra, cosines, kernel_between
-from statsel.families.trends import nodes_along
 from statsel.results.storable import storable
 from statsel.tally.base import Tally
 from statsel.tally.conditional import ConditionalTally

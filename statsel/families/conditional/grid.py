@@ -7,7 +7,7 @@ from statsel.errors import StatselError
 from statsel.estimates.conditional import ConditionalCurve, Ratios, Standardiser
 from statsel.estimates.curve import Curve
 from statsel.estimates.mesh import Mesh
-from statsel.families.smoothing import cross_table
+from statsel.families.conditional.smoothing import cross_table
 from statsel.tally.base import Tally
 from statsel.tally.conditional import ConditionalTally
 
