@@ -114,7 +114,7 @@ def test_memory_does_not_grow_with_the_rows(rng):
         DensitySelection(x, family="kernel").fit(method="vfold")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert max(peaks) < 20e6
+    assert max(peaks) < 30e6
 
 
 def test_plots_draw_the_estimate(data):

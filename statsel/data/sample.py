@@ -17,7 +17,7 @@ from statsel.results.storable import storable
 
 T = TypeVar("T")
 
-CHUNK_ROWS = 2**17  # a chunk and its temporaries stay in cache
+CHUNK_ROWS = 2**18  # few enough to stay in cache, and enough that threads seldom wait for each other
 ROWS_PER_THREAD = 2**20
 MAX_THREADS = 4
 

@@ -30,7 +30,7 @@ BATCH_RECTANGLES = 2**17  # constants are searched together while their costs st
 # A bare fit's constants, from benchmarks/histograms.py. The local one grows by the number of axes that can be cut,
 # over the number of functions on a cell.
 CONSTANTS = {"local": 4.0, "sup": 2.0}
-OCTAVES = np.arange(-2, 3) / 2  # of the candidate constants, about the bare fit's
+OCTAVES = np.arange(-2, 3) / 2  # of the candidate constants, about the bare fit's; every other one in "histogram"
 OVERFIT_OCTAVES = np.arange(-16, 9) / 4
 
 
@@ -105,7 +105,7 @@ class Search:
     def __init__(self, family: Dyadic, layout: Layout, request: Request) -> None:
         self.layout, self.pieces, self.form = layout, layout.pieces, family.form
         self.default = CONSTANTS[self.form] + (self.form == "local") * len(self.pieces.depths) / self.pieces.functions
-        usual = self.default * 2 ** (OVERFIT_OCTAVES if request.overfit else OCTAVES)
+        usual = self.default * 2 ** (OVERFIT_OCTAVES if request.overfit else OCTAVES[:: 1 + family.guided])
         self.constants = usual if family.constant is None else np.array(family.constant)
 
     def run(self, weight: Floats, square: Floats) -> Found:

@@ -19,7 +19,8 @@ from statsel.tally.values import Values
 
 CELLS_PER_SCALE = 400  # across a standard deviation of the densest stretch; half as many below a million rows
 MAX_EVEN_CELLS = 2**15
-OUTER_CELLS = 512  # on each side, widening geometrically
+OUTER_CELLS = 512  # at most, on each side
+SLICES = 1024  # joined cells hold no more than about one over this share of the rows
 HEAVIEST_VALUES = 2**12
 
 
@@ -27,7 +28,8 @@ HEAVIEST_VALUES = 2**12
 class Grid:
     """`even` cells of width `step` from `start`, then outer cells split at the sorted `outer` edges.
 
-    A row's cell is its position among the even cells, or `even` plus its position among the outer edges.
+    A row's cell is its position among the even cells, or `even` plus its position among the outer edges. Positions
+    are truncated toward zero, so the first even cell also takes the step before `start`.
     """
 
     start: float
@@ -52,8 +54,7 @@ class Grid:
         stop = start + even * step
         if start <= low and high + step / 2 < stop and not cuts.size:
             return cls(start, step, even, np.empty(0))
-        below = start - np.geomspace(16 * step, max(start - low, 16 * step), OUTER_CELLS)
-        above = stop + np.geomspace(16 * step, max(high - stop, 16 * step), OUTER_CELLS)
+        below, above = start - _widening(step, start - low), stop + _widening(step, high - stop)
         outer = np.concatenate([below, above, pilot.values[(pilot.values < start) | (pilot.values > stop)]])
         outer = np.append(lattice.between(outer) if lattice else outer, [start, stop])
         if cuts.size:
@@ -66,8 +67,9 @@ class Grid:
         position *= 1 / self.step
         if not self.outer.size:
             return position.astype(np.intp), np.empty(0, np.intp)
-        cell = position.clip(0, self.even, out=position).astype(np.intp)
-        strays = ((cell == self.even) | (values < self.start)).nonzero()[0]
+        with np.errstate(invalid="ignore"):  # a position too large for an integer still comes out as a stray
+            cell = position.astype(np.intp)
+        strays = (cell.view(np.uintp) >= self.even).nonzero()[0]
         strays = strays[values[strays].argsort()]  # a search is far quicker for sorted values
         cell[strays] = self.even + self.outer.searchsorted(values[strays], "right")
         return cell, strays
@@ -76,6 +78,13 @@ class Grid:
     def size(self) -> int:
         """The number of cells."""
         return self.even + len(self.outer) + 1
+
+
+def _widening(step: float, length: float) -> Floats:
+    """Return distances that grow geometrically from a few steps to `length`, by at least 2% each."""
+    growth = np.log(max(length / step / 16, 1))
+    count = int(min(growth / 0.02 + 1, OUTER_CELLS))
+    return np.asarray(16 * step * np.exp(growth / count * np.arange(count + 1)))
 
 
 def _count(grid: Grid, clean: bool, chunk: Chunk) -> tuple[Array, Floats]:
@@ -132,14 +141,13 @@ def thinned(grid: Grid, sums: Array, reach: Floats, margin: float, census: Censu
     if grid.even:
         counts = sums[0, : grid.even]
         starts = np.zeros(grid.even, bool)
-        slices = (counts.cumsum() * (2048 / census.rows)).astype(np.intp)
+        slices = (counts.cumsum() * (SLICES / census.rows)).astype(np.intp)
         starts[1:] = slices[1:] != slices[:-1]
-        starts[:: 8 if grid.even < MAX_EVEN_CELLS else 16] = True
+        starts[:: 8 if grid.even < 10_000 else 16] = True
         starts[1:] |= np.diff(counts) ** 2 > 16 * (counts[1:] + counts[:-1])
         first = starts.nonzero()[0]
-        edges = (grid.start + grid.step * np.append(first, grid.even)).clip(
-            census.low[0] - margin, census.high[0] + margin
-        )
+        edges = grid.start + grid.step * np.concatenate([[-1], first[1:], [grid.even]])
+        edges = edges.clip(census.low[0] - margin, census.high[0] + margin)
         middle = left.searchsorted(grid.start)
         even_sums = np.add.reduceat(sums[:, : grid.even], first, axis=1)
         left = np.concatenate([left[:middle], edges[:-1], left[middle:]])

@@ -78,7 +78,7 @@ def _hashes(values: Floats) -> Array:
 def _survey(share: float, chunk: Chunk) -> tuple[Census, list[Values]]:
     chunk, census = screen(chunk)
     if share < 1:
-        chunk = chunk.take(_hashes(chunk.columns[0]) < np.uint64(share * 2.0**64))
+        chunk = chunk.take((_hashes(chunk.columns[0]) > ~np.uint64(share * 2.0**64)).nonzero()[0])
     return census, [Values.of(chunk)]
 
 
@@ -102,11 +102,11 @@ def _merge(one: tuple[Census, list[Values]], other: tuple[Census, list[Values]])
 def survey(sample: Sample) -> tuple[Census, Values, bool]:
     """Return the census, distinct values with their sums, and whether those are all the values.
 
-    When there are too many, the values are those with the least hashes: a uniform sample, each with all its rows.
-    One pass suffices unless there are many ties.
+    When there are too many, the values are those with the greatest hashes: a uniform sample, each with all its rows.
+    Zero, the commonest point mass, has the least hash and so costs no sorting. One pass suffices unless there are many ties.
     """
     rows = sample.rows
-    share = 1.0 if rows <= EXACT_VALUES else 1.25 * PILOT_VALUES / rows
+    share = 1.0 if rows <= EXACT_VALUES else (1.2 if rows < 10**6 else 2) * PILOT_VALUES / rows
     while True:
         census, parts = sample.reduce(partial(_survey, share), _merge)
         found = _join(parts)
@@ -114,7 +114,7 @@ def survey(sample: Sample) -> tuple[Census, Values, bool]:
             return census, found, True
         if len(found.values) > PILOT_VALUES:
             hashes = _hashes(found.values)
-            cutoff = np.partition(hashes, PILOT_VALUES)[PILOT_VALUES]
-            return census, found.take(hashes < cutoff), False
+            cutoff = np.partition(hashes, -PILOT_VALUES)[-PILOT_VALUES]
+            return census, found.take(hashes >= cutoff), False
         distinct = (len(found.values) + 1) / share
         share = 1.0 if distinct < 1.2 * EXACT_VALUES else 1.5 * PILOT_VALUES / distinct

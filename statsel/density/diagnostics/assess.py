@@ -20,10 +20,11 @@ from statsel.density.diagnostics.risk import LinearSums, penalty_warnings, resam
 from statsel.density.diagnostics.weights import held_out_share, weights_of
 from statsel.errors import TooLittleData
 from statsel.families.adaptive.path import AdaptivePath
-from statsel.tally.joint import JointTally
+from statsel.tally.line import LineTally
 
 FOLDS = 10  # drawn for a searching family whose fit had too few
 LEAST_FOLDS = 5
+MANY_CELLS = 2_000  # from here, refits of several variables are slow enough to draw only the least
 LEAST_SIZE = 4  # a variance over pairs needs this many observations
 DRAWS = 2000  # of the Gaussian differences, for probabilities to about 0.01
 ANOTHER_SAMPLE = 2**0.5  # its differences lie from this sample's by the noise of both
@@ -85,7 +86,8 @@ def _fold_losses(
     random_folds = (scheme.method, scheme.target, scheme.labelled) == ("vfold", "loss", False)
     if len(kept) == len(paths) and random_folds and scheme.V >= LEAST_FOLDS:
         return np.hstack(kept), scheme
-    counts = (LEAST_FOLDS,) if isinstance(paths[0].tally, JointTally) else (FOLDS, LEAST_FOLDS)  # joint refits are slow
+    quick = isinstance(paths[0].tally, LineTally) or len(paths[0].tally.weight) < MANY_CELLS
+    counts = (FOLDS, LEAST_FOLDS) if quick else (LEAST_FOLDS,)
     for folds in (Scheme("vfold", V) for V in counts):
         try:
             return np.hstack(split_criteria(paths, folds, draw(folds))), folds
