@@ -275,3 +275,12 @@ def test_any_json_in_any_place_raises_nothing_else(path, rng):
         except ss.StatselError as error:
             outcomes.add(type(error))
     assert outcomes == {Holder, ss.StatselError}
+
+
+@pytest.mark.parametrize(("family", "data"), [("kernel", True), ("kernel", False), ("function", True)])
+def test_a_groups_diagnostics_are_there_after_loading(rng, tmp_path, family, data):
+    frame = pd.DataFrame({"x": rng.normal(size=120), "g": np.arange(120) % 2})
+    family = ss.families.Kernel(lambda u: np.exp(-u * u)) if family == "function" else family
+    result = ss.DensitySelection.from_formula("x ~ 1 | g", frame, family=family).fit()
+    result.save(tmp_path / "r", data=data)
+    assert str(ss.load(tmp_path / "r")[1].summary()) == str(result[1].summary())

@@ -28,6 +28,7 @@ class Encoder:
         self.objects: list[dict[str, Any]] = []
         self.arrays: list[Array] = []
         self._data = data
+        self._whole = data  # so far, all that a kept value is computed from has been stored
         self._names = {cls: name for name, cls in STORABLE.items()}
         self._seen: dict[int, tuple[Any, dict[str, int]]] = {}  # holding each value keeps its id from being reused
 
@@ -63,6 +64,7 @@ class Encoder:
                 f"The result holds a {kind.__name__} ({value!r:.60}), which cannot be saved. "
                 "Use text, numbers or dates as labels, or keep the result with pickle."
             )
+        self._whole &= name != "function"
         parts = FORMS[name].split(value)
         return {name: [self.encode(part) for part in progress(parts, "Saving", len(parts))]}
 
@@ -77,7 +79,8 @@ class Encoder:
         for field in fields(instance):
             value = getattr(instance, field.name)
             record["fields"][field.name] = None if self._left_out(field, value) else self.encode(value)
-        for name, value in _kept_values(instance).items():
+        deferred = self._whole and reference["object"] > 0  # a thousand groups' diagnostics can wait to be asked for
+        for name, value in _kept_values(instance, deferred=deferred).items():
             record["kept"][name] = self.encode(value)
         return reference
 
@@ -85,6 +88,7 @@ class Encoder:
         if field.metadata.get("raw"):
             kind: Any = type(value)
             known = self._is_storable(kind) or issubclass(kind, list | int | str) or _form_name(kind)
+            self._whole &= bool(known) or value is None
             return not (self._data and known)
         return bool(field.metadata.get("live"))
 
@@ -132,9 +136,11 @@ def _form_name(kind: type) -> str | None:
     return next((name for name, form in FORMS.items() if issubclass(kind, form.kind)), None)
 
 
-def _kept_values(instance: Any) -> dict[str, Any]:
+def _kept_values(instance: Any, *, deferred: bool) -> dict[str, Any]:
     values = {}
     for name in getattr(instance, "KEPT", ()):
+        if deferred and name not in vars(instance):
+            continue
         with suppress(StatselError):  # it does not apply to this result, which will say so again after loading
             values[name] = getattr(instance, name)
     return values
