@@ -69,6 +69,8 @@ def test_many_points_are_evaluated_like_few(seed):
     curve = Curve(knots, rng.random(len(knots)))
     x = np.concatenate([rng.standard_cauchy(70_000), knots, [np.nan, np.inf, -np.inf, 1e300]])
     np.testing.assert_allclose(curve.pdf(x), np.interp(x, knots, curve.heights, 0, 0), atol=1e-9)
+    for method, values in ((curve.cdf, x), (curve.ppf, np.append(rng.random(70_000) * curve.mass, curve.running))):
+        np.testing.assert_array_equal(method(values), np.concatenate([method(v) for v in np.array_split(values, 2)]))
 
 
 @pytest.mark.parametrize("name", ["gaussian", "epanechnikov", "biweight", "triangular"])

@@ -1,16 +1,14 @@
 """A density on the line, linear between knots."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from statsel.arrays import Floats, Ints
+from statsel.estimates.lookup import MANY, Lookup, by_blocks
 from statsel.results.storable import storable
-
-GUIDE_CELLS = 2**16
-BLOCK = 2**15  # points evaluated at once, to stay in cache
 
 
 @storable("curve")
@@ -84,62 +82,55 @@ class Curve:
         piece = np.maximum(self.knots.searchsorted(x, "left" if side == "left" else "right") - 1, 0)
         return np.maximum(self.heights[piece] + self._slopes[piece] * (x - self.knots[piece]), 0)
 
-    def pdf(self, x: Floats) -> Floats:
-        """Return the heights at `x`, in constant time each when there are many."""
-        if x.size < GUIDE_CELLS:
-            return np.interp(x, self.knots, self.heights, left=0.0, right=0.0)
-        flat, heights = x.ravel(), np.empty(x.size)
-        for start in range(0, x.size, BLOCK):
-            block = flat[start : start + BLOCK]
-            piece, unsure = self._guess(block)
-            with np.errstate(invalid="ignore", over="ignore"):
-                found = block - self.knots.take(piece)
-                found *= self._slopes.take(piece)
-                found += self.heights.take(piece)
-            found[unsure] = np.interp(block[unsure], self.knots, self.heights, left=0.0, right=0.0)
-            np.maximum(found, 0, out=heights[start : start + BLOCK])
-        return heights.reshape(x.shape)
+    @cached_property
+    def _among_knots(self) -> Lookup:
+        low, high = self.ppf(self.mass * np.array([0.005, 0.995]))
+        return Lookup(self.knots, low - (high - low) / 4, high + (high - low) / 4)
 
     @cached_property
-    def _guide(self) -> tuple[float, float, Ints]:
-        """Even cells over the central mass, and the piece that each lies within: -1 if it holds a knot."""
-        low, high = self.ppf(self.mass * np.array([0.005, 0.995]))
-        step = (high - low) * 1.5 / GUIDE_CELLS
-        start = low - (high - low) / 4
-        edges = start + step * np.arange(GUIDE_CELLS + 1)
-        first = self.knots.searchsorted(edges[:-1] - step / 100, "right") - 1
-        last = self.knots.searchsorted(edges[1:] + step / 100, "right") - 1
-        pieces = np.where((first == last) & (last < len(self.knots) - 1), first, -1)
-        pieces[[0, -1]] = -1
-        return float(start), float(1 / step), pieces
+    def _among_masses(self) -> Lookup:
+        return Lookup(self.running, 0.0, self.mass)
 
-    def _guess(self, x: Floats) -> tuple[Ints, Ints]:
-        start, rate, pieces = self._guide
-        with np.errstate(invalid="ignore", over="ignore"):
-            piece = pieces.take(((x - start) * rate).astype(np.intp), mode="clip")
-        return piece, (piece < 0).nonzero()[0]
+    def pdf(self, x: Floats) -> Floats:
+        """Return the heights at `x`."""
+        return np.interp(x, self.knots, self.heights, left=0.0, right=0.0) if x.size < MANY else by_blocks(self._pdf, x)
+
+    def _pdf(self, x: Floats) -> Floats:
+        inside = x.clip(self.knots[0], self.knots[-1])
+        piece = self._among_knots(inside, "right")
+        piece -= 1
+        heights = inside - self.knots.take(piece)
+        heights *= self._slopes.take(piece)
+        heights += self.heights.take(piece)
+        heights *= inside == x
+        return np.asarray(np.maximum(heights, 0, out=heights))
 
     def cdf(self, x: Floats) -> Floats:
         """Return the mass below `x`."""
+        if np.size(x) < MANY:
+            return self._cdf(self.knots.searchsorted, x)
+        return by_blocks(partial(self._cdf, self._among_knots), x)
+
+    def _cdf(self, search: Callable[..., Ints], x: Floats) -> Floats:
         x = np.clip(x, self.knots[0], self.knots[-1])
-        piece = self.knots.searchsorted(x, "right") - 1
+        piece = search(x, "right") - 1
         past = x - self.knots[piece]
-        return np.minimum(
-            self.running[piece] + past * (self.heights[piece] + self._slopes[piece] * past / 2), self.mass
-        )
+        masses = self.running[piece] + past * (self.heights[piece] + self._slopes[piece] * past / 2)
+        return np.asarray(np.minimum(masses, self.mass))
 
     def ppf(self, masses: Floats) -> Floats:
         """Return the least points with the given masses below them."""
+        if np.size(masses) < MANY:
+            return self._ppf(self.running.searchsorted, masses)
+        return by_blocks(partial(self._ppf, self._among_masses), masses)
+
+    def _ppf(self, search: Callable[..., Ints], masses: Floats) -> Floats:
         masses = np.clip(masses, np.finfo(float).tiny, self.mass)
-        piece = np.clip(self.running.searchsorted(masses) - 1, 0, len(self.knots) - 2)
-        width = self.knots[piece + 1] - self.knots[piece]
-        rest, first, last = (
-            masses - self.running[piece],
-            self.heights[piece] * width,
-            self.heights[piece + 1] * width,
-        )
+        piece = np.clip(search(masses, "left") - 1, 0, len(self.knots) - 2)
+        width, rest = self.knots[piece + 1] - self.knots[piece], masses - self.running[piece]
+        first, last = self.heights[piece] * width, self.heights[piece + 1] * width
         root = first + np.sqrt(np.maximum(first**2 + 2 * (last - first) * rest, 0))
-        return self.knots[piece] + width * np.minimum(2 * rest / np.maximum(root, np.finfo(float).tiny), 1)
+        return np.asarray(self.knots[piece] + width * np.minimum(2 * rest / np.maximum(root, np.finfo(float).tiny), 1))
 
     def moment(self, order: int, about: float = 0.0) -> float:
         """Return the integral of (x - about)^order times the curve, exactly up to order 2."""

@@ -103,7 +103,8 @@ def survey(sample: Sample) -> tuple[Census, Values, bool]:
     """Return the census, distinct values with their sums, and whether those are all the values.
 
     When there are too many, the values are those with the greatest hashes: a uniform sample, each with all its rows.
-    Zero, the commonest point mass, has the least hash and so costs no sorting. One pass suffices unless there are many ties.
+    Zero, the commonest point mass, has the least hash and so costs no sorting.
+    One pass suffices unless there are many ties.
     """
     rows = sample.rows
     share = 1.0 if rows <= EXACT_VALUES else (1.2 if rows < 10**6 else 2) * PILOT_VALUES / rows
