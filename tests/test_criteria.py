@@ -214,3 +214,16 @@ def test_a_negative_minimal_penalty_is_noted(rng):
 
     model = DensitySelection(rng.normal(size=300), family=Kernel(humps))
     assert any("not positive" in note for note in model.fit(method="slope").notes)
+
+
+@pytest.mark.parametrize("size", [25, 200, 600])
+def test_default_bandwidths_are_scored_as_the_exact_sums_score_them(size):
+    x = np.random.default_rng(size).beta(2, 4, size)
+    result = DensitySelection(x, family="kernel").fit("loo")
+    squares = np.subtract.outer(x, x) ** 2
+    for bandwidth, criterion in result.candidates[["bandwidth", "criterion"]].to_numpy()[::6]:
+        norm = np.exp(-squares / (4 * bandwidth**2)) / np.sqrt(4 * np.pi) / bandwidth
+        kernel = np.exp(-squares / (2 * bandwidth**2)) / np.sqrt(2 * np.pi) / bandwidth
+        left_out_norms = norm.sum() - 2 * norm.sum(axis=1) + norm.diagonal()
+        exact = np.mean(left_out_norms / (size - 1) ** 2 - 2 * (kernel.sum(axis=1) - kernel.diagonal()) / (size - 1))
+        assert criterion == pytest.approx(exact, rel=1e-3)

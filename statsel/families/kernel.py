@@ -27,6 +27,7 @@ OCTAVES = 7  # at most, in one range
 STRETCH = 8.0
 TAIL = 0.002
 GRID_ENTRIES = 2**22  # candidates times nodes
+AVERAGING_SIZE = 5000  # fewer values are binned more finely
 
 
 @storable("kernel")
@@ -123,11 +124,12 @@ class KernelPath(MultiplierPath, LinePath):
         least, reach = self.bandwidths.min() / self.shape.equivalent, self.shape.reach * self.bandwidths.max()
         most = max(2**15, GRID_ENTRIES // len(self.bandwidths)) if self.given else 2**15
         step = least / (1.5 if smooth else 3)
-        if self.given:  # as near to the exact sums as the grid allows
-            extent = covered_length(tally.cells, reach)
-            step = min(step, max(least / (64 if smooth else 4096), extent / min(most, 2**16)))
-        elif tally.binned:  # the outermost values would take most of the grid, and add nearly nothing to the sums
+        if tally.binned and not self.given:
+            # The outermost values would take most of the grid, and add nearly nothing to the sums.
             most = int(np.clip((np.ptp(tally.quantiles([TAIL, 1 - TAIL])) + 4 * reach) / step, 2**12, most))
+        else:  # as near to the exact sums as the grid allows; many values average the binning error out
+            finest = least / (64 if smooth else 4096) if self.given else step * (tally.size / AVERAGING_SIZE) ** 0.5
+            step = min(step, max(finest, covered_length(tally.cells, reach) / min(0.9 * most, 2**16)))
         self.spectrum = Spectrum.under(tally, reach, step, most)
         self.multipliers = self.shape.multipliers(self.bandwidths / self.spectrum.step, self.spectrum.circle)
         self.norms = self.spectrum.norms
