@@ -40,6 +40,11 @@ def test_false_bumps_are_rare(rng, truth, n):
     assert np.mean(np.array(counts) > 1) <= 0.1
 
 
+def test_rounded_power_tails_leave_the_laws_solvable(rng):
+    x = np.round(rng.pareto(1.5, 30_000) + 1, 1)
+    assert DensitySelection(x).fit("vfold").cdf(2.05) == pytest.approx(np.mean(x < 2.05), abs=0.01)
+
+
 @pytest.mark.parametrize("method", [None, "holdout"])
 @pytest.mark.parametrize("truth", [stats.norm(), densities.claw])
 def test_the_criterion_is_not_flattered_by_the_search(rng, truth, method):

@@ -12,6 +12,7 @@ import numpy as np
 from statsel.arrays import Floats
 from statsel.families.adaptive.chart import Chart
 from statsel.families.adaptive.starts import Starts
+from statsel.families.solving import damped_solve
 
 STATISTICS = 3  # at most, beside the constant
 STEPS = 6
@@ -108,17 +109,16 @@ class Laws:
         ceiling, ridge = np.log(counts.sum()) + 1, 1e-10 * np.eye(1 + STATISTICS)
 
         def solve(weights: Floats, residuals: Floats) -> Floats:
-            step = np.linalg.solve((design * weights[..., None, :]) @ transposed + ridge, design @ residuals[..., None])
-            change: Floats = (step.transpose(0, 2, 1) @ design)[:, 0]
+            systems = (design * weights[..., None, :]) @ transposed + ridge
+            change: Floats = (damped_solve(systems, (design @ residuals[..., None])[..., 0])[:, None] @ design)[:, 0]
             return change
 
         pilot = pilot + 0.01
         log_means = self.offset + solve(pilot, pilot * (np.log(pilot) - self.offset))
         for step in range(STEPS):
             means = np.exp(np.clip(log_means, _OUTSIDE, ceiling))
-            log_means += solve(
-                np.maximum(means, counts / 2 ** (step + 1)), counts - means
-            )  # the floor damps early steps
+            floor = counts / 2 ** (step + 1)  # damps the early steps
+            log_means += solve(np.maximum(means, floor), counts - means)
         means = np.exp(np.clip(np.nan_to_num(log_means, nan=_OUTSIDE), _OUTSIDE, ceiling))
         parameters = np.array([len(law.statistics) for law in self.laws], float)
         handicap = np.array([law.handicap for law in self.laws])

@@ -13,6 +13,7 @@ import numpy as np
 
 from statsel.arrays import Floats, Ints
 from statsel.estimates.mesh import Mesh, Nodes, Points, Surface
+from statsel.families.solving import damped_solve
 
 STIFFNESS = np.geomspace(1e-9, 1e6, 46)  # factors on a term's penalty, from interpolation to no curvature at all
 OFF = 1e7  # the factor, on the weight of a node, that holds a term constant
@@ -143,22 +144,25 @@ class Additive:
         """The degrees of freedom, without the constant."""
         return sum(term.freedom for term in self.terms)
 
-    def step(self, weights: Floats, residuals: Floats) -> Floats:
-        """Fit the present values plus `residuals` by weighted least squares. Return the new values at the rows."""
+    def step(self, weights: Floats, residuals: Floats, longest: float = np.inf) -> Floats:
+        """Fit the present values plus `residuals` by weighted least squares. Return the new values at the rows.
+
+        No term moves by more than `longest` at a node.
+        """
         pull = weights * residuals
         noise = self._noise(weights, pull)
         ends = np.cumsum([term.mesh.size for term in self.terms])
         blocks = [slice(end - term.mesh.size, end) for term, end in zip(self.terms, ends, strict=True)]
         gram = self._gram(weights, blocks)
         sums = np.concatenate([np.bincount(term.nearest, pull, term.mesh.size) for term in self.terms], dtype=float)
-        values = np.concatenate([term.values for term in self.terms])
+        values = present = np.concatenate([term.values for term in self.terms])
         sums += gram @ values
         if len(blocks) > 1:
-            values = self._solve(gram, sums, blocks)
+            values = self._solve(gram, sums, blocks, values)
         for term, block in zip(self.terms, blocks, strict=True):
             own = gram.diagonal()[block]
             term.tune(own, sums[block] - gram[block] @ values + own * values[block], noise, self.share * self.size)
-        values = self._solve(gram, sums, blocks)
+        values = self._solve(gram, sums, blocks, values).clip(present - longest, present + longest)
         for term, block in zip(self.terms, blocks, strict=True):
             level = float(np.average(values[block], weights=gram.diagonal()[block]))
             self.constant += level
@@ -177,14 +181,14 @@ class Additive:
             gram[columns, rows] = gram[rows, columns].T
         return gram
 
-    def _solve(self, gram: Floats, sums: Floats, blocks: list[slice]) -> Floats:
+    def _solve(self, gram: Floats, sums: Floats, blocks: list[slice], values: Floats) -> Floats:
         """Solve for all terms at once. A slight ridge shares out what several terms could explain."""
         system = gram.copy()
         for term, block in zip(self.terms, blocks, strict=True):
             typical = gram.diagonal()[block].mean()
             system[block, block] += 0.01 * typical * term.roughness if term.penalty is None else term.penalty
             system[block, block] += 1e-7 * typical * np.eye(term.mesh.size)
-        return np.linalg.solve(system, sums)
+        return damped_solve(system, sums, values)
 
     def add_pairs(self, axes: list[Nodes], weights: Floats, residuals: Floats) -> bool:
         """Add the interactions among `axes` that explain much of the `residuals`. Return whether there were any."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from statsel.arrays import Floats
 from statsel.estimates.mesh import Mesh
+from statsel.families.solving import damped_solve
 
 MOST_ITERATIONS = 30
 TOLERANCE = 1e-4  # in log likelihood per observation
@@ -45,7 +46,7 @@ def _features(mesh: Mesh, degree: int) -> Floats:
 def _regress(features: Floats, weights: Floats, sums: Floats) -> Floats:
     """Return each component's least-squares fit at the nodes, from its weights and weighted responses."""
     gram = features.T * weights[:, None] @ features + 1e-7 * np.eye(features.shape[1])
-    return np.linalg.solve(gram, (sums @ features)[..., None])[..., 0] @ features.T
+    return damped_solve(gram, sums @ features) @ features.T
 
 
 def _fit(table: Floats, z: Floats, shares: Floats, bends: Floats, lines: Floats, size: float) -> tuple[Experts, Floats]:
