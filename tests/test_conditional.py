@@ -9,7 +9,10 @@ from scipy import signal, stats
 
 import statsel as ss
 from statsel.criteria.scheme import Scheme
+from statsel.estimates.curve import Curve
+from statsel.estimates.mesh import Mesh
 from statsel.families import Dyadic, Kernel
+from statsel.families.conditional.departures import Departure
 
 FAMILIES = ["auto", "kernel", "dyadic", Dyadic(degree=2)]
 GRID = np.linspace(-6, 9, 3001)
@@ -146,6 +149,41 @@ def test_edges_are_respected(rng, family, support):
     assert result.cdf(0.0, {"x": 0.5}) == result.pdf(-1e-9, {"x": 0.5}) == 0
     assert result.pdf(0.02, {"x": 0.5}) == pytest.approx(1.5, rel=0.25)
     assert support is None or result.ppf(1.0, {"x": 0.1}) <= 1
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=str)
+@pytest.mark.parametrize(("low", "high"), [(18, 90), (-90, -18)])
+@pytest.mark.parametrize("declared", [False, True])
+def test_edges_away_from_zero_do_not_move_the_response(rng, family, low, high, declared):
+    data = {"x": rng.random(3000), "y": rng.uniform(low, high, 3000)}
+    result = fit("y ~ x", data, family=family, support=(low, high) if declared else None)
+    levels = np.array([0.1, 0.5, 0.9])
+    np.testing.assert_allclose(result.ppf(levels, {"x": 0.5}), low + (high - low) * levels, atol=4)
+
+
+def test_a_huge_ratio_in_an_empty_cell_does_not_spill(rng):
+    base = Curve.steps(np.array([0, 1, 1.5]), np.array([0.999, 0.002]))  # a cliff at 1
+    departure = Departure(base, base.ppf(rng.random(5000)), np.full(5000, 1 / 5000), 0.0)
+    heights = np.where(departure.masses < 1e-4, 100.0, 1.0)
+    wanted = heights * departure.masses / (heights @ departure.masses)
+    ratios = departure.ratios(Mesh(), heights[None])
+    np.testing.assert_allclose(ratios.running[0, 2::2], wanted.cumsum(), atol=0.01)
+
+
+@pytest.mark.parametrize("seed", [26, 218, 286])  # which give singular systems without damping
+def test_stiff_terms_can_be_solved(seed):
+    a, b, c = np.random.default_rng(seed).normal(size=(600, 8)).T[:3]
+    data = {"a": a, "c": c + 3 * (np.arange(600) % 5 < 2), "y": a**2 / 2 + b}
+    result = ss.DensitySelection.from_formula("y ~ a + c", data).fit("vfold")
+    assert result.mean({"a": 1.5, "c": 0}) == pytest.approx(1.125, abs=0.35)
+
+
+def test_point_masses_that_x_decides(rng):
+    x = rng.integers(0, 30, 3000)
+    y = np.minimum(rng.normal(size=3000), 1) + np.sin(x)  # a ceiling for each x
+    result = fit("y ~ x", {"x": x, "y": y})
+    assert len(result.atoms) >= 3
+    np.testing.assert_allclose(result.atom_chances({"x": x}).mean(), result.atoms, rtol=0.1)
 
 
 def test_a_point_mass_changes_with_x(rng):

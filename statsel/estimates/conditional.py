@@ -140,7 +140,9 @@ class Slices:
     def __init__(self, curve: ConditionalCurve, points: Points) -> None:
         self.curve, standardiser = curve, curve.standardiser
         location, self.scale = standardiser.location(points), np.exp(standardiser.log_scale(points))
-        self.location = location.clip(*standardiser.forward(np.array(curve.bounds)))
+        self.location = location
+        if standardiser.location.terms:  # a trend may leave the bounds; without one, the base curve has its own place
+            self.location = location.clip(*standardiser.forward(np.array(curve.bounds)))
         self.corners = curve.ratios.corners(points.extended(location))
         low, high = curve.bounds
         self.below = self._uncut(np.full(len(points), low))[1] if low > -np.inf else 0.0

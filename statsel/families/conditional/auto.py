@@ -138,7 +138,7 @@ class TrendPath(Path):
             return None
         node, first = mesh.nearest(self.points), Departure(plain.curve.base, y, weights, 0.0)
         table, (centre, unit) = first.table(mesh, node), (self.tally.line.densest[0], self.tally.line.spread)
-        nearby = plain.curve.ratios.heights[:, 1:-1] * first.masses
+        nearby = plain.curve.ratios.heights[:, 1::2] * first.masses
         experts = fit_experts(mesh, table, nearby, (first.middles - centre) / unit, 1 / first.noise)
         if experts is None:
             return None

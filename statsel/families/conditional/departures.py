@@ -70,9 +70,17 @@ class Departure:
         return cross_table(node, self.cell, self.weights, mesh.size, self.cells)
 
     def ratios(self, mesh: Mesh, heights: Floats) -> Ratios:
-        """Return the ratios that have these `heights` at the middles of the cells."""
-        knots = np.r_[0, self.levels[SUBCELLS // 2 :: SUBCELLS], 1]
-        return Ratios.of(mesh, knots, np.pad(np.maximum(heights, LEAST_RATIO), ((0, 0), (1, 1)), mode="edge"))
+        """Return the ratios that have these `heights` at the middles of the cells, which are the odd knots.
+
+        At a border the heights count by their cells' masses. A nearly empty cell can have a huge ratio, which a
+        straight line would spill into a full neighbour.
+        """
+        heights, masses = np.maximum(heights, LEAST_RATIO), self.masses + 1e-300
+        lower = masses[:-1] / (masses[:-1] + masses[1:])
+        table = np.empty((len(heights), 2 * self.cells + 1))
+        table[:, 1::2], table[:, [0, -1]] = heights, heights[:, [0, -1]]
+        table[:, 2:-1:2] = lower * heights[:, :-1] + (1 - lower) * heights[:, 1:]
+        return Ratios.of(mesh, np.r_[0, self.levels[:: SUBCELLS // 2][1:-1], 1], table)
 
     def _smoothings(self, mesh: Mesh, node: Ints) -> tuple[Spectra, list[Floats], Floats]:
         """Return the departure at each set of widths, and its criterion with each multiplier, in variances."""
@@ -118,7 +126,7 @@ class Departure:
 
     def on_rows(self, ratios: Ratios, node: Ints) -> tuple[Floats, Floats]:
         """Return the estimate at each row, and the integral of its square at each node in each cell."""
-        heights = ratios.heights[:, 1:-1] if ratios.mesh.axes else np.ones((1, self.cells))
+        heights = ratios.heights[:, 1::2] if ratios.mesh.axes else np.ones((1, self.cells))
         heights = heights / (heights @ self.masses)[:, None]
         return self.base.pdf(self.z) * heights.take(node * self.cells + self.cell), heights**2 * self._norms
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Bools, Floats
 from statsel.estimates.conditional import Standardiser, logistic
 from statsel.estimates.mesh import Nodes, Points, Surface
 from statsel.families.conditional.additive import Additive
@@ -16,7 +16,8 @@ LOG_NORMAL = 0.41  # log E|Z| − E log|Z| for a normal Z
 LOCATION_SHARE, SCALE_SHARE = 1 / 5, 1 / 30  # the most degrees of freedom that a term has for each observation
 SETTLING_ROUNDS = 2  # after the last change to the model's form
 MOST_ROUNDS = 9
-LOGIT_ROUNDS = 6
+LOGIT_ROUNDS, LOGIT_STEP = 20, 2.0
+SETTLED = 0.01  # the share of a point mass that a last step moves
 MODELLED_ATOMS = 8  # the shares of any smaller point masses are constant
 
 
@@ -98,10 +99,23 @@ def atom_logits(tally: ConditionalTally) -> tuple[Surface, ...]:
         at_risk, hit = weights * (values >= atom), values == atom
         size = float(at_risk.sum() ** 2 / (at_risk @ at_risk))
         model = Additive.over(points, axes, float(np.log(at_risk @ hit / (at_risk @ ~hit))), size, LOCATION_SHARE)
-        fitted = model.surface(points)
-        for _ in range(LOGIT_ROUNDS * (position in modelled)):
-            chance = logistic(fitted)
-            variance = np.maximum(chance * (1 - chance), 1e-3 * (at_risk @ hit))
-            fitted = model.step(at_risk * variance, np.clip((hit - chance) / variance, -200, 200))
-        logits.append(model.surface)
+        logits.append(_fit_logit(model, at_risk, hit) if position in modelled else model.surface)
     return tuple(logits)
+
+
+def _fit_logit(model: Additive, weights: Floats, hit: Bools) -> Surface:
+    """Fit by Newton's method, in short steps: long ones diverge where x nearly decides the outcome."""
+    chance, share = logistic(model.surface(model.points)), float(weights @ hit)
+    for _ in range(LOGIT_ROUNDS):
+        variance = np.maximum(chance * (1 - chance), 1e-3 * share)
+        fitted = model.step(weights * variance, (hit - chance) / variance, LOGIT_STEP)
+        before, chance = chance, logistic(fitted)
+        if weights @ np.abs(chance - before) < SETTLED * share:
+            break
+    for _ in range(LOGIT_ROUNDS):  # the mean chance must be the observed share
+        shift = np.clip((share - weights @ chance) / (weights @ (chance * (1 - chance)) + 1e-300), -1, 1)
+        if abs(shift) < 1e-3:
+            break
+        model.constant += float(shift)
+        chance = logistic(fitted := fitted + shift)
+    return model.surface
