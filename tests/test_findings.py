@@ -86,6 +86,11 @@ def test_point_masses(rng, n, digits):
     assert np.mean(result.rvs(20_000) == 0) == pytest.approx(np.mean(x == 0), abs=0.01)
 
 
+def test_point_masses_side_by_side(rng):
+    x = np.r_[rng.gamma(2, size=280), np.repeat([0, 0.003, 0.011], [36, 69, 6])]
+    assert DensitySelection(x).fit().atoms.to_dict() == pytest.approx({0: 36 / 391, 0.003: 69 / 391})
+
+
 def test_a_common_value_is_no_point_mass(rng):
     assert not tally(rng.poisson(0.4, 5000)).atoms.size
     assert not tally(rng.geometric(0.6, 5000)).atoms.size
@@ -170,3 +175,10 @@ def test_the_scale_of_weights_does_not_matter(rng, scale):
     x, weights = rng.normal(size=200), rng.uniform(1, 3, 200)
     plain, scaled = (DensitySelection(x, weights=w).fit().pdf(0.3) for w in (weights, weights * scale))
     assert scaled == pytest.approx(plain, rel=1e-6)
+
+
+@pytest.mark.parametrize("family", ["auto", "histogram"])
+def test_one_heavy_row_leaves_the_rest_in_shape(rng, family):
+    x = np.r_[rng.triangular(0, 0, 1, 20_000), 1.0]
+    result = DensitySelection(x, family=family, weights=np.r_[np.ones(20_000), 3500]).fit()
+    np.testing.assert_allclose(result.pdf([0.1, 0.7]), np.array([1.8, 0.6]) * 20_000 / 23_500, atol=0.2)

@@ -38,7 +38,9 @@ def is_level(tally: LineTally) -> bool:
         edges = between_values(np.linspace(low, high, bins + 1), tally)
         weights, freedom = weights_between(tally.cells, tally.weight, edges), len(edges) - 2
         expected = np.diff(edges) / (high - low) * weights.sum()
-        chi_square = tally.size * ((weights - expected) ** 2 / expected).sum()
+        squares = weights_between(tally.cells, tally.square, edges)  # one heavy row makes only its own cell noisy
+        share = np.divide(squares, weights, out=np.full(len(weights), 1 / tally.size), where=squares * weights > 0)
+        chi_square = ((weights - expected) ** 2 / (expected * share)).sum()
         if chi_square > freedom + LEVEL_DEVIATIONS * (np.sqrt(2 * freedom) + 1):
             return False
     return True

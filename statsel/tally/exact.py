@@ -40,7 +40,8 @@ def from_values(found: Values, axis: Axis, *, regroup: bool) -> Counted:
         )
     if found.counts.max() == 1 and not axis.resolution:
         return Counted(Cells.at(found.values), found.sums, [], atoms)
-    return replace(_tied(found, lattice, axis, regroup), atoms=atoms)
+    counted = _tied(found, lattice, axis, regroup)
+    return replace(counted, atoms=atoms + counted.atoms if counted.atoms.values.size else atoms)
 
 
 def _without(found: Values, atoms: Bools) -> tuple[Values, Values]:
@@ -112,13 +113,15 @@ def _tied(found: Values, lattice: Lattice | None, axis: Axis, regroup: bool) -> 
 
 
 def _duplicated(found: Values, axis: Axis) -> Counted:
+    """Copies fall on any value alike, so a far higher count is a point mass, even right beside another."""
     _refuse_few(found, axis, FEWEST_DUPLICATED)
+    found, atoms = _without(found, stand_out(found.counts, np.quantile(found.counts, [0.9]), found.counts.sum()))
     rows = int(found.counts.sum())
     note = (
         f"Duplicated rows: {rows - len(found.values):,} of {rows:,} repeat another's value, which rounding does not "
         "explain. Copies add weight, but count as one observation."
     )
-    return Counted(Cells.at(found.values), found.sums, [note], noise=found.counts)
+    return Counted(Cells.at(found.values), found.sums, [note] * (rows > len(found.values)), atoms, noise=found.counts)
 
 
 def _copies(counts: Floats) -> Floats | float:

@@ -11,6 +11,8 @@ from statsel.tally.line import LineTally
 from statsel.tally.ties import dispersion
 
 FEWEST_CLUMPED = 500  # observations; fewer cannot show clumps
+BALANCING_STEPS = 8
+MOST_EXPOSURE = 30  # times the typical one; a fit leaks across a steeper fall, as beside one very heavy row
 
 
 class Noise(NamedTuple):
@@ -40,8 +42,20 @@ class Noise(NamedTuple):
             (squares,) = chart.binned(tally.square[None])
             near, near_squares = np.maximum(smooth(np.array([weights, squares]), bins / 16, chart.circular), 0)
             exposure = (near + 1e-3 / typical / bins) / (near_squares + 1e-3 / typical**2 / bins)
+            exposure = np.minimum(exposure, MOST_EXPOSURE * typical)
             lumpiness = exposure * squares / np.maximum(weights, 1e-9 / typical)
         if chart.coarse or chart.size < FEWEST_CLUMPED:
             return cls(exposure, lumpiness, 1.0)
         clumping = float(np.sum(dispersion(weights * exposure) * weights) / weights.sum())
         return cls(exposure / clumping, lumpiness, round(clumping, 6))
+
+    def balanced(self, masses: Floats, total: float) -> Floats:
+        """Return each row of `masses` scaled to `total`. Noisy bins take up the difference, as they caused it."""
+        give = self.exposure.min() / self.exposure
+        for _ in range(BALANCING_STEPS if np.ndim(self.lumpiness) else 0):  # Newton's method on a tilt
+            sums = masses.sum(axis=1)
+            if np.abs(sums / total - 1).max() < 1e-4:
+                break
+            tilt = np.log(total / sums) * sums / (masses @ give)
+            masses = masses * np.exp(np.outer(tilt.clip(-3, 3), give))
+        return np.asarray(masses * (total / masses.sum(axis=1, keepdims=True)))

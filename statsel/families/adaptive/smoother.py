@@ -97,8 +97,7 @@ class Smoother:
         thresholds = THRESHOLD + THRESHOLD_GROWTH * np.maximum(np.log2(len(counts) / 25 / filters.bandwidths), 0)
         kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
         correction = (kept * bands).sum(axis=1) * self._against_neighbours(1.5)
-        masses = np.maximum(starts + correction, 0) / exposure
-        masses *= weights.sum() / masses.sum(axis=1, keepdims=True)
+        masses = self.noise.balanced(np.maximum(starts + correction, 0) / exposure, weights.sum())
         leverage = leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE)
         optimism = 2 * OPTIMISM_FACTOR * (leverage * masses) @ (1 / self.sizes) / chart.scale
         finest = (kept[0, 0] * bands[0, 0] / exposure) ** 2 @ (1 / chart.widths) / chart.scale
