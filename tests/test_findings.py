@@ -69,6 +69,32 @@ def test_copies_of_rows_change_nothing(rng, n):
     np.testing.assert_allclose(thrice.pdf(at), once.pdf(at), rtol=0.01)
 
 
+@pytest.mark.parametrize("family", ["auto", "kernel", "histogram"])
+def test_favourite_values_are_not_taken_for_copies(family):
+    days = np.repeat(
+        [1, 3, 7, 14, 28, 56, 90, 100, 120, 180, 270, 365], [2, 130, 125, 60, 420, 90, 75, 50, 3, 25, 13, 20]
+    )
+    result = DensitySelection(days, family=family).fit()
+    assert noted(result, "uneven steps")
+    np.testing.assert_allclose(result.cdf([42, 150]), [np.mean(days < 42), np.mean(days < 150)], atol=0.12)
+
+
+def test_uneven_copies_of_a_small_sample_are_copies(rng):
+    assert tally(np.repeat(rng.normal(size=40), rng.geometric(0.2, 40))).size < 40
+
+
+def test_one_value_printed_two_ways_is_one_value(rng):
+    ages = rng.integers(15, 50, 2000) - 28.56
+    found = tally(ages + 1e-4 * ((ages < 0) & (rng.random(2000) < 0.8)))
+    assert found.grain == pytest.approx(1, abs=1e-3) and found.size == 2000
+
+
+def test_heaps_do_not_flatten_a_narrow_peak(rng):
+    pay = np.r_[400 + rng.exponential(10, 300).round(1), 250 * np.round(2 + rng.exponential(16, 500))]
+    pay[-150:] += rng.uniform(-100, 100, 150).round()
+    assert DensitySelection(pay).fit().cdf(440) == pytest.approx(np.mean(pay < 440), abs=0.06)
+
+
 def test_rounded_copies_are_noticed(rng):
     x = rng.normal(size=5000).round(2)
     assert tally(np.repeat(x, 2)).size == pytest.approx(5000)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from statsel.arrays import Bools, Floats
 from statsel.errors import TooLittleData
@@ -10,10 +11,18 @@ from statsel.tally.cells import Cells
 from statsel.tally.counted import NO_ATOMS, Counted, heaping_note, noise_notes, rounding_note
 from statsel.tally.line import Axis
 from statsel.tally.rounding import Lattice, find_lattice, local_units
-from statsel.tally.ties import among_heaps, dispersion, heap_period, stand_out, surrounding
+from statsel.tally.ties import among_heaps, dispersion, heap_period, on_multiples, stand_out, surrounding
 from statsel.tally.values import Values
 
 FEWEST_ROUNDED, FEWEST_DUPLICATED = 4, 10  # distinct values that can show a density when there are many ties
+# Ties are favourite values if, as copies, they would leave few observations, and only such a share of their number.
+FEW_AS_COPIES, UNEVEN, VERY_UNEVEN = (
+    50,
+    0.7,
+    0.35,
+)  # a bootstrap sample leaves 0.8; off any lattice, copies are likelier
+PER_FAVOURITE = 1.5  # observations; with more, single values start to show as peaks
+PEAK_SHARE = 0.15  # of the rows, within a tenth of the heaps' period; a smooth density has under 0.1
 
 
 def from_values(found: Values, axis: Axis, *, regroup: bool) -> Counted:
@@ -29,7 +38,7 @@ def from_values(found: Values, axis: Axis, *, regroup: bool) -> Counted:
     _refuse_few(found, axis, FEWEST_ROUNDED)
     rows = float(found.counts.sum())
     spikes = stand_out(found.counts, surrounding(found.counts), rows)
-    if regroup and not axis.resolution and (period := _heaping(found, lattice)):
+    if regroup and not axis.resolution and (period := _heaping(found, lattice)) and not _blunts(period, found, spikes):
         lone = among_heaps(found.values, found.counts, spikes, period, lattice.unit if lattice else 0, rows)
         found, atoms = _without(found, lone)
         return replace(_heaped(found, axis, period, lattice.unit if lattice else 0), atoms=atoms)
@@ -67,6 +76,13 @@ def _heaping(found: Values, lattice: Lattice | None) -> float | None:
     )
 
 
+def _blunts(period: float, found: Values, spikes: Bools) -> bool:
+    """Whether rounding to `period` would flatten a narrow peak of many values, such as wages just over a minimum."""
+    running = np.r_[0, (found.counts * ~(spikes | on_multiples(found.values, period, 0))).cumsum()]
+    within = running[found.values.searchsorted(found.values + period / 10)] - running[:-1]
+    return bool(within.max() > PEAK_SHARE * found.counts.sum())
+
+
 def _heaped(found: Values, axis: Axis, period: float | None, unit: float) -> Counted:
     """Round everything to the heaps' period, and again while heaps remain, as at tens among fives."""
     low, high = found.values[0] - unit / 2, found.values[-1] + unit / 2
@@ -94,34 +110,61 @@ def _tied(found: Values, lattice: Lattice | None, axis: Axis, regroup: bool) -> 
     dense = bool(axis.resolution) or counts[1:] @ adjacent > 0.97 * counts[1:].sum()
     units = None if dense else local_units(values, counts, lattice.unit if lattice else 0)
     if units is not None:
-        grain = float(units[counts.cumsum().searchsorted(counts.sum() / 2)])
+        grain = _middle(units, counts)
         note = f"Values are rounded to a unit that varies, typically {axis.scale.describe_length(grain)}."
     else:
         tied, beside = counts @ (counts - 1) / 2, (counts[1:] * counts[:-1]) @ adjacent
         explained = dense or adjacent.mean() >= 0.3 or tied <= beside + 3 * np.sqrt(beside) + 2
         if lattice is None or not explained:
-            return _duplicated(found, axis)
+            return _unexplained(found, axis, lattice)
         grain, units, note = lattice.unit, np.full(len(values), lattice.unit), rounding_note(axis, lattice.unit)
     centres = lattice.at(lattice.index(values)) if lattice and regroup else values
+    noise = _copies(counts)
+    notes = [note, *noise_notes(noise, counts)]
+    return Counted(_spread(values, centres, units), found.sums, notes, NO_ATOMS, lattice, grain, noise)
+
+
+def _middle(units: Floats, counts: Floats) -> float:
+    """Return the unit of the median row."""
+    return float(units[counts.cumsum().searchsorted(counts.sum() / 2)])
+
+
+def _spread(values: Floats, centres: Floats, units: Floats) -> Cells:
+    """Return cells of these widths, which meet halfway where they would overlap or nearly touch."""
     left, right, gaps = centres - units / 2, centres + units / 2, np.diff(centres)
     touching = gaps < 1.3 * np.maximum(units[1:], units[:-1])
     left[1:][touching] = right[:-1][touching] = (centres[:-1] + gaps / 2)[touching]
-    noise = _copies(counts)
-    return Counted(
-        Cells(left, right, values), found.sums, [note, *noise_notes(noise, counts)], NO_ATOMS, lattice, grain, noise
-    )
+    return Cells(left, right, values)
 
 
-def _duplicated(found: Values, axis: Axis) -> Counted:
+def _unexplained(found: Values, axis: Axis, lattice: Lattice | None) -> Counted:
     """Copies fall on any value alike, so a far higher count is a point mass, even right beside another."""
     _refuse_few(found, axis, FEWEST_DUPLICATED)
     found, atoms = _without(found, stand_out(found.counts, np.quantile(found.counts, [0.9]), found.counts.sum()))
-    rows = int(found.counts.sum())
+    rows, distinct = int(found.counts.sum()), len(found.values)
+    as_copies = rows**2 / (found.counts @ found.counts)
+    if as_copies < min(FEW_AS_COPIES, (UNEVEN if lattice else VERY_UNEVEN) * distinct):
+        return replace(_favourites(found, axis), atoms=atoms)
     note = (
-        f"Duplicated rows: {rows - len(found.values):,} of {rows:,} repeat another's value, which rounding does not "
+        f"Duplicated rows: {rows - distinct:,} of {rows:,} repeat another's value, which rounding does not "
         "explain. Copies add weight, but count as one observation."
     )
-    return Counted(Cells.at(found.values), found.sums, [note] * (rows > len(found.values)), atoms, noise=found.counts)
+    return Counted(Cells.at(found.values), found.sums, [note] * (rows > distinct), atoms, noise=found.counts)
+
+
+def _favourites(found: Values, axis: Axis) -> Counted:
+    """Spread values of very uneven popularity over their steps. Taken as copies, they would leave almost no data."""
+    rows, distinct, gaps = float(found.counts.sum()), len(found.values), np.diff(found.values)
+    units = np.median(sliding_window_view(np.pad(gaps, 2, "reflect"), 4), axis=1)
+    grain, size = _middle(units, found.counts), min(PER_FAVOURITE * distinct, rows)
+    note = (
+        f"Values take only {distinct:,} uneven steps, typically {axis.scale.describe_length(grain)} apart. "
+        f"Each was spread over its step, and the rows count as {size:,.0f} observations."
+    )
+    cells = _spread(found.values, found.values, units)
+    if found.values[0] >= 0:
+        cells = replace(cells, left=np.maximum(cells.left, 0))
+    return Counted(cells, found.sums, [note], grain=grain, noise=rows / size)
 
 
 def _copies(counts: Floats) -> Floats | float:

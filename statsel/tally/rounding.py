@@ -11,6 +11,7 @@ from statsel.tally.rows import LARGEST
 TOLERANCE = 0.1  # in units: whole seconds printed to 0.001 minute are off by up to 0.06
 ON_LATTICE = 0.9  # the share of values that must lie within the tolerance
 FEW_GAPS = 8  # fewer gaps could pass the tolerance by chance, so they must fit closely
+SLIP = 0.01  # of a long gap; values closer than this, such as 9.56 and 9.5599, may be one value printed two ways
 
 
 @storable("lattice")
@@ -39,6 +40,12 @@ def find_lattice(values: Floats, counts: Floats) -> Lattice | None:
     gaps = np.sort(np.diff(values))
     noise = max(16 * np.spacing(abs(values[len(values) // 2])), 1e-14 * gaps[len(gaps) // 2], 1 / LARGEST)
     gaps = gaps[gaps > noise]  # 0.1 + 0.2 and 0.3 are one value
+    slips = int(gaps.searchsorted(SLIP * gaps[3 * len(gaps) // 4])) if len(gaps) > 2 * FEW_GAPS else 0
+    without_slips = _lattice_of(gaps[slips:], values, counts) if slips > 0.1 * len(gaps) else None
+    return without_slips or _lattice_of(gaps, values, counts)
+
+
+def _lattice_of(gaps: Floats, values: Floats, counts: Floats) -> Lattice | None:
     gaps = gaps[: max(FEW_GAPS, 3 * len(gaps) // 4)]
     if not len(gaps):
         return None
