@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
+import pandas as pd
 
 from statsel.arrays import Floats
 from statsel.estimates.curve import Curve
@@ -14,6 +15,7 @@ from statsel.results.storable import RAW, present, storable
 
 LARGEST_SCORE = 6.0  # the normal tables stop here, where 1e-9 of the mass is left
 CURVE_SCORES = np.linspace(-LARGEST_SCORE, LARGEST_SCORE, 401)
+NARROW, PEAK_SCORES = 0.1, np.linspace(-5, 5, 41)  # a component narrower than this gets knots of its own
 CDF_DRAWS = 2**16  # give a standard error of at most 0.002
 MOST_TURNS = 100  # of reflection between two ends; a kernel 50 times wider than its support is a mistake
 MERGED_FROM = 2**12  # bumps, past which a marginal merges those that nearly coincide
@@ -138,12 +140,16 @@ class Copula(Joint):
         return Copula(self.mixture.marginal(axes), tuple(self.margins[axis] for axis in axes))
 
     def curve(self, axis: int) -> Curve:
-        margin = self.margins[axis]
-        extra = np.setdiff1d(margin.ppf(normal_cdf(CURVE_SCORES)), margin.knots)
+        margin, mixture = self.margins[axis], self.mixture
+        narrow = mixture.covariances[:, axis, axis] < NARROW**2
+        around = (
+            mixture.means[narrow, axis, None] + np.sqrt(mixture.covariances[narrow, axis, axis, None]) * PEAK_SCORES
+        )
+        extra = np.setdiff1d(margin.ppf(normal_cdf(np.append(CURVE_SCORES, around))), margin.knots)
         knots = np.concatenate([margin.knots, extra])
         order = knots.argsort(kind="stable")
         scores = normal_scores(margin.cdf(knots[order])).clip(-4.0, 4.0)
-        ratio = self.mixture.marginal([axis]).pdf(scores[None]) * np.exp(scores**2 / 2)
+        ratio = mixture.marginal([axis]).pdf(scores[None]) * np.exp(scores**2 / 2)
         return unit_curve(knots[order], np.concatenate([margin.heights, margin.pdf(extra)])[order] * ratio)
 
 
@@ -232,8 +238,8 @@ class Bumps(Joint):
         centres, shares = present(self.centres)[axes], self.shares
         root = np.linalg.cholesky(self.root[axes] @ self.root[axes].T)
         if len(shares) > MERGED_FROM and len(axes) <= 2:
-            steps = np.rint(np.linalg.solve(root, centres - centres[:, :1]) * (8 / len(axes) ** 2))
-            group = np.unique(steps[0] + 1j * steps[-1], return_inverse=True)[1]
+            steps = np.rint(np.linalg.inv(root) * (8 / len(axes) ** 2) @ (centres - centres[:, :1]))
+            group = pd.factorize(steps[0] * (np.ptp(steps[-1]) + 1) + steps[-1])[0]
             totals: Floats = np.bincount(group, shares).astype(float)
             centres, shares = np.array([np.bincount(group, shares * row) for row in centres]) / totals, totals
         return Bumps(centres, shares, root, self.support[axes])

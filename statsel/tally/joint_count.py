@@ -23,6 +23,7 @@ from statsel.tally.ties import ATOM_RATIO
 
 CELLS_PER_SCALE = 16  # in the plane; the best bandwidth for a million rows is then two cells or more
 OCCUPIED_CELLS = 2**20  # past this many, the counting grid is made coarser
+TIED = 0.8  # a variable with fewer values than this, for each distinct row, has ties of its own
 HEAPS = 8  # the most points at which rows can be found to pile up
 ATOM_GRAIN = 0.7  # in normal-reference bandwidths: a point mass is drawn as a ridge this wide, not as a spike
 
@@ -56,7 +57,12 @@ def _measure(axis: Axis, found: Rows, position: int, complete: bool, dimensions:
     repeats = found.sums[0] if complete and found.sums[0].max() > 1 else None
     line = count_line(ArraySample((axis.name,), (axis.scale,), (found.points[position],), None, repeats), axis)
     ruler = Ruler.of(line)
-    return _blurred(ruler, line.size, dimensions) if line.atoms.size else ruler, describe_axis(line)
+    if not line.grain and axis.resolution != 0 and len(line.cells) + len(line.atoms) < TIED * len(found):
+        steps = np.gradient(line.cells.points)  # rows that share a value would otherwise be fitted as a flat sheet
+        order = steps.argsort()
+        ruler = replace(ruler, grain=float(steps[order[line.weight[order].cumsum().searchsorted(0.5)]]))
+    ruler = _blurred(ruler, line.size, dimensions) if line.atoms.size else ruler
+    return ruler, describe_axis(line, ruler.grain)
 
 
 def _blurred(ruler: Ruler, size: float, dimensions: int) -> Ruler:

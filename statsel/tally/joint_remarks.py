@@ -33,11 +33,13 @@ def check_collinearity(axes: Sequence[Axis], points: Floats) -> list[str]:
     return [f"The columns {names} are nearly collinear, so the density is a thin ridge. Consider leaving one out."]
 
 
-def describe_axis(line: LineTally) -> list[str]:
+def describe_axis(line: LineTally, grain: float) -> list[str]:
     """Return notes on one variable's rounding, point masses and unit."""
     name, scale, notes = line.axis.name, line.axis.scale, []
     if line.grain:
         notes.append(f"{name} is rounded to {scale.describe_length(line.grain)}; nothing finer is estimated.")
+    elif grain and not line.atoms.size:
+        notes.append(f"{name} repeats values about {scale.describe_length(grain)} apart; nothing finer is estimated.")
     if line.atoms.size:
         largest = int(line.atom_shares.argmax())
         notes.append(
