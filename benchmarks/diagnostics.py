@@ -41,6 +41,12 @@ PATHS = {
     "auto, bimodal": (densities.bimodal, "auto", None),
     "auto, claw": (densities.claw, "auto", None),
 }
+SLOW_SEARCHES = [
+    ("~ a + b", "auto", 800),
+    ("~ a + b + c", "auto", 1500),
+    ("~ a + b + c", "dyadic", 4000),
+    ("b ~ a + c", "auto", 26_000),
+]
 
 
 def models(truth, family, support, replicates):
@@ -92,22 +98,40 @@ def tracking(setting, options, replicates):
     return found | {"variance / true": each["variance"].mean() / np.trapezoid(np.var(curves, axis=0), grid)}
 
 
+def slow_search(formula, family, n, replicates):
+    """Return the standard error from the observations over the simulated one, for the first two candidates' gap."""
+    gaps, variances = np.empty((2, replicates))
+    for seed in progress(range(replicates), "Simulating", replicates):
+        rng = np.random.default_rng(seed)
+        a, b, c = rng.normal(size=(3, n))
+        data = {"a": a, "b": b + a**2 / 2, "c": c + 3 * (rng.random(n) < 0.4)}
+        selection = DensitySelection.from_formula(formula, data, family=family).fit().selection
+        gap = np.array([1, -1])
+        gaps[seed], variances[seed] = gap @ selection.criterion[:2], gap @ selection.covariance[:2, :2] @ gap
+    return np.sqrt(variances.mean() / gaps.var(ddof=1))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=200, help="for tracking; variances take five times as many")
-    parser.add_argument("--only", choices=["variances", "tracking"])
+    parser.add_argument("--only", choices=["variances", "tracking", "slow"])
     arguments = parser.parse_args()
-    if arguments.only != "tracking":
+    if arguments.only in (None, "variances"):
         count = 5 * arguments.replicates
         print(f"Estimated over simulated variance, each within about {(2 / count) ** 0.5:.0%} by chance")
         print(variances(count).round(2), end="\n\n", flush=True)
-    if arguments.only != "variances":
+    if arguments.only in (None, "tracking"):
         rows = {
             (name, scheme): tracking(setting, SCHEMES.get(scheme, {}), arguments.replicates)
             for name, setting in PATHS.items()
             for scheme in (["bare fit"] if isinstance(setting[1], str) else ["10-fold", "hold-out"])
         }
         print(pd.DataFrame(rows).T.round(2).to_string())
+    if arguments.only in (None, "slow"):
+        for setting in SLOW_SEARCHES:
+            print(
+                *setting, f"estimated over simulated standard error: {slow_search(*setting, arguments.replicates):.2f}"
+            )
 
 
 if __name__ == "__main__":

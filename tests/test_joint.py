@@ -10,6 +10,7 @@ from scipy import stats
 
 import statsel as ss
 from statsel import DensitySelection, StatselError
+from statsel.criteria.paths import LinearPath
 from statsel.families import Dyadic, Kernel, Regular
 from statsel.tally import joint_count
 
@@ -234,3 +235,26 @@ def test_bad_questions_are_named(rng):
         with pytest.raises(StatselError, match=words):
             call()
     assert not hasattr(result, "cells")
+
+
+def test_a_variable_with_a_few_uneven_values_keeps_its_margin(rng):
+    dose = rng.choice(np.sqrt([0, 1, 3, 5, 11, 13, 21, 30, 35, 52, 70]), 400)
+    result = DensitySelection(
+        pd.DataFrame({"dose": dose, "a": dose + rng.normal(size=400), "b": rng.random(400)})
+    ).fit()
+    np.testing.assert_allclose(
+        result.marginal("dose").ppf([0.2, 0.5, 0.8]), np.quantile(dose, [0.2, 0.5, 0.8]), atol=0.7
+    )
+    assert any("dose repeats values" in note for note in result.notes)
+
+
+def test_a_thin_ridge_of_skewed_values_puts_no_mass_far_below_them(rng):
+    size = rng.lognormal(0, 2, 200)
+    x = size[:, None] + 0.03 * np.sqrt(size[:, None] * np.minimum(size, 4)[:, None]) * rng.normal(size=(200, 3))
+    assert DensitySelection(x).fit().marginal(0).cdf(x.min()) < 0.1
+
+
+def test_sums_across_blocks_are_those_of_each_pair(rng):
+    (path,) = DensitySelection(rng.normal(size=(150, 3)), family="kernel").fit().paths()
+    blocks = rng.dirichlet(np.ones(150), 4)
+    np.testing.assert_allclose(path.across(blocks), LinearPath.across(path, blocks))

@@ -234,8 +234,9 @@ def test_compare_repeats_the_selection_on_common_folds(rng):
 
 def test_diagnostics_outlive_the_data_and_cannot_be_changed(tmp_path, data):
     result = DensitySelection(data("faithful")["eruptions"], family="regular").fit(method="vfold", V=2)
-    result.oracle.table["diff_se"] = -1.0
-    assert (result.candidates["diff_se"] >= 0).all()
+    oracle = result.oracle
+    oracle.table.loc[:, "diff_se"] = -1.0
+    assert (result.candidates["diff_se"] >= 0).all() and (result.oracle.table["diff_se"] >= 0).all()
     result.save(tmp_path / "r.statsel", data=False)
     loaded = ss.load(tmp_path / "r.statsel")
     assert str(loaded.summary()) == str(result.summary())
@@ -273,3 +274,22 @@ def test_a_summary_needs_no_slow_library():
         "assert not {'scipy', 'statsmodels', 'matplotlib'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("n", [4000, 20_000])  # every row, and a part of them
+def test_a_slow_search_takes_its_errors_from_the_observations(rng, n):
+    x = rng.gamma(3, size=(n, 3)).cumsum(axis=1)
+    result = DensitySelection(x, family="histogram").fit()
+    paths = result.paths()
+    heights = np.array([path.estimate(i).pdf(x.T) for path in paths for i in range(len(path))])
+    errors = 2 * (heights - heights[result.selected]).std(axis=1) / np.sqrt(n)
+    assert result.oracle.source == "observations"
+    np.testing.assert_allclose(result.candidates["diff_se"], errors, rtol=1e-3 if n == 4000 else 0.1)
+
+
+@pytest.mark.parametrize(("formula", "n"), [("~ a + b", 2000), ("~ a + b + c", 2000), ("b ~ a + c", 26_000)])
+def test_the_summary_of_a_slow_search_refits_nothing(rng, monkeypatch, formula, n):
+    a, b, c = rng.normal(size=(3, n))
+    result = DensitySelection.from_formula(formula, {"a": a, "b": b + a**2 / 2, "c": c}).fit()
+    monkeypatch.delattr("statsel.density.result.SelectionResult.paths")
+    assert "observations" in str(result.summary()) and result.oracle.variance > 0

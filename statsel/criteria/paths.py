@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from statsel.arrays import Array, Floats
+from statsel.arrays import Array, Floats, Ints
 from statsel.tally.base import Tally
 
 DEFAULT_FACTOR = 1.25  # on the optimal penalty in a bare fit; found by benchmarks/constants.py
@@ -61,6 +61,15 @@ class Path(ABC):
         """If candidates win a search under a growing penalty, the shape of that penalty, for the slope heuristic."""
         return None
 
+    @property
+    def slow(self) -> bool:
+        """Whether a refit takes so long that the diagnostics should do without."""
+        return False
+
+    def contrasts(self, cells: Ints | slice) -> Floats | None:
+        """Return each candidate's contrast at an observation in each of `cells`, up to a constant, if it can."""
+        return None
+
     def stretch(self, index: int) -> int:
         """Return 1 or -1 if this winner calls for finer or coarser candidates that the family can supply."""
         return 0
@@ -92,6 +101,15 @@ class LinearPath(Path):
     @abstractmethod
     def against(self, other: "LinearPath", index: int) -> tuple[Floats, Floats]:
         """Return each candidate's inner product with one of `other`'s, and the diagonal part of that product."""
+
+    def across(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Return k and a between every two of S disjoint subsamples, each (H, S, S) with a zero diagonal."""
+        features = self.features(weights)
+        table = np.zeros((2, len(self), len(features), len(features)))
+        for i in range(1, len(features)):
+            sums = self.pair(np.broadcast_to(features[i], features[:i].shape), features[:i])
+            table[..., i, :i] = table[..., :i, i] = np.transpose(sums, (0, 2, 1))
+        return table[0], table[1]
 
     @cached_property
     def whole(self) -> Array:

@@ -1,7 +1,7 @@
 """Scoring all candidates under one criterion, and the record of the choice."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from statsel.criteria.resampling import Splits, leave_p_out, split_criteria
 from statsel.criteria.scheme import RESAMPLING, Scheme
 from statsel.errors import StatselError
 from statsel.results.storable import storable
+
+MOST_PROBED = 512  # candidates, whose covariance a selection may keep
 
 
 @storable("scores")
@@ -32,7 +34,10 @@ class Scores:
 @storable("selection")
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The scores of every path. The winner is candidate `index` of path `owner`, and `description` names it."""
+    """The scores of every path. The winner is candidate `index` of path `owner`, and `description` names it.
+
+    Where refits are slow, `covariance` is that of the gaps to the winner, from their spread over the observations.
+    """
 
     scheme: Scheme
     scores: tuple[Scores, ...]
@@ -40,6 +45,7 @@ class Selection:
     index: int
     description: str
     notes: tuple[str, ...]
+    covariance: Floats | None = None
 
     @property
     def selected(self) -> int:
@@ -103,7 +109,23 @@ def select(paths: Sequence[Path], scheme: Scheme, draw: Callable[[], Splits]) ->
         for path, criterion in zip(paths, criteria, strict=True)
     )
     notes += paths[owner].remarks(index, criteria[owner])
-    return Selection(scheme, scores, owner, index, paths[owner].describe(index), tuple(notes))
+    selection = Selection(scheme, scores, owner, index, paths[owner].describe(index), tuple(notes))
+    if any(path.slow for path in paths) and len(selection.criterion) <= MOST_PROBED:
+        return replace(selection, covariance=_covariance(paths, selection.selected))
+    return selection
+
+
+def _covariance(paths: Sequence[Path], winner: int) -> Floats | None:
+    """Return the covariance of the mean contrasts' gaps to the winner, with the candidates held as they are."""
+    tally = paths[0].tally
+    cells, squares = tally.probes()
+    known = [contrasts for path in paths if (contrasts := path.contrasts(cells)) is not None]
+    if len(known) < len(paths):
+        return None
+    gaps = np.concatenate(known)
+    gaps -= gaps[winner].copy()
+    gaps -= np.average(gaps, axis=1, weights=squares * tally.weight[cells] / tally.square[cells])[:, None]
+    return np.asarray(gaps * squares @ gaps.T)
 
 
 def _linear(paths: Sequence[Path], scheme: Scheme) -> list[LinearPath]:

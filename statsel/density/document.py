@@ -102,7 +102,7 @@ def diagnostics(result: "SelectionResult") -> list[Facts | Table | Figure | str]
         *filter(None, [oracle.benchmark]),
         *oracle.advice,
     ]
-    if len(oracle.table) > 1:
+    if oracle.table["diff"].any():
         caption = (
             "The criterion of each candidate, above that of the winner, with two standard errors. Lower is better."
         )

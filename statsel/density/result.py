@@ -103,9 +103,12 @@ class SelectionResult(Result):
 
     @cached_property
     def _oracle(self) -> Oracle:
-        from statsel.density.diagnostics.assess import assess, partition_terms
+        from statsel.density.diagnostics.assess import assess, assess_slow_search, partition_terms
 
-        oracle = assess(self.selection, self.paths(), self.splits, self.requests[0].seed)
+        if self.selection.covariance is None:
+            oracle = assess(self.selection, self.paths(), self.splits, self.requests[0].seed)
+        else:
+            oracle = assess_slow_search(self.selection, self.selection.covariance, self.nobs)
         cells = getattr(self, "cells", None)
         return oracle if cells is None else replace(oracle, partition=partition_terms(cells, self.size))
 

@@ -27,6 +27,7 @@ from statsel.tally.line import LineTally
 
 HIGHEST_DEGREE = 6
 BATCH_RECTANGLES = 2**17  # constants are searched together while their costs stay in cache
+SLOW_RECTANGLES = 2**22  # over all constants
 # A bare fit's constants, from benchmarks/histograms.py. The local one grows by the number of axes that can be cut,
 # over the number of functions on a cell.
 CONSTANTS = {"local": 4.0, "sup": 2.0}
@@ -201,13 +202,30 @@ class DyadicPath(Path):
                 start = own.stop
         return tested, trained
 
-    def estimate(self, index: int) -> PartitionedCurve | Blend:
+    @property
+    def slow(self) -> bool:
+        searched = sum(found.moments.size * len(found.partitions) for found in self.found)
+        return isinstance(self.tally, JointTally) and searched > SLOW_RECTANGLES
+
+    def contrasts(self, cells: Ints | slice) -> Floats | None:
+        if not isinstance(self.tally, JointTally):
+            return None
+        points = self.tally.points[:, cells]
+        parts = map(self._partition, range(len(self)))
+        return -2 * np.array([pieces.density(nodes, moments).pdf(points) for pieces, nodes, moments in parts])
+
+    def _partition(self, index: int) -> tuple[Pieces, tuple[Ints, ...], Floats]:
+        """Return a candidate's rectangles, its cells in order as their node on each axis, and their moments."""
         owner, constant = self.owners[index]
         pieces, found = self.searches[owner].pieces, self.found[owner]
         cells = found.partitions[constant]
         lower = pieces.corners(np.unravel_index(cells, found.moments.shape[1:]))[0]
         nodes = np.unravel_index(cells[np.lexsort(lower[::-1])], found.moments.shape[1:])
-        moments, counts = np.array([each[nodes] for each in found.moments]), pieces.sums(self.tally.count)[nodes]
+        return pieces, nodes, np.array([each[nodes] for each in found.moments])
+
+    def estimate(self, index: int) -> PartitionedCurve | Blend:
+        pieces, nodes, moments = self._partition(index)
+        counts = pieces.sums(self.tally.count)[nodes]
         density, (lower, upper) = pieces.density(nodes, moments), pieces.corners(nodes)
         if isinstance(self.tally, JointTally):
             return with_far_rows(self.tally, density, Boxes(lower, upper, counts, moments[0]))

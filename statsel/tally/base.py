@@ -59,6 +59,10 @@ class Tally:
         """
         return np.random.default_rng([seed, zlib.crc32(self.pattern.astype("<i8").tobytes())])
 
+    def probes(self) -> tuple[Ints | slice, Floats]:
+        """Return cells that stand for all in a variance, and the part of `square` that each stands for."""
+        return slice(None), self.square
+
     def locate(self, chunk: Chunk) -> tuple[Chunk, Ints]:
         """Return the rows of a chunk that this tally counts, and the cell of each."""
         raise NotImplementedError

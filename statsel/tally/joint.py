@@ -15,6 +15,8 @@ from statsel.tally.line import LineTally
 from statsel.tally.rows import screen
 from statsel.tally.ruler import Ruler, cell_of
 
+PROBES = 2**13
+
 
 @storable("joint-tally")
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -95,10 +97,22 @@ class JointTally(Tally):
             atoms=np.empty(0), atom_shares=np.empty(0),
         )  # fmt: skip
 
+    def probes(self) -> tuple[Ints | slice, Floats]:
+        if len(self.square) <= PROBES:
+            return super().probes()
+        cells, counts = evenly_drawn(self.square, PROBES)
+        return cells, counts * (self.square.sum() / PROBES)
+
     def locate(self, chunk: Chunk) -> tuple[Chunk, Ints]:
         chunk = screen(chunk)[0]
         keys = grid_keys(self.rulers, chunk) if self.binned else row_keys(chunk.columns)
         return chunk, self.keys.searchsorted(keys)
+
+
+def evenly_drawn(weights: Floats, draws: int) -> tuple[Ints, Ints]:
+    """Return the positions that evenly spaced draws by weight fall on, and how many fall on each."""
+    running = weights.cumsum()
+    return np.unique(running.searchsorted((np.arange(draws) + 0.5) / draws * running[-1]), return_counts=True)
 
 
 def outside(rulers: tuple[Ruler, ...], points: Floats) -> Bools:

@@ -25,12 +25,15 @@ def conditional_splits(scheme: Scheme, tally: ConditionalTally, seed: int, folds
         return _labelled(tally, folds)
     if tally.gap:
         return _blocks(scheme, tally, rng)
-    order = np.lexsort((*tally.x, tally.y))  # so that the folds do not depend on the order of the rows
+    order = tally.y.argsort()  # so that the folds do not depend on the order of the rows
+    if not np.diff(tally.y[order]).all():
+        order = np.lexsort((*tally.x, tally.y))
     ordered = Tally(
         weight=tally.weight[order], square=tally.square[order], count=tally.count, nobs=tally.nobs, n_dropped=0
     )
-    splits, back = draw_splits(scheme, ordered, rng), order.argsort()
-    return replace(splits, batches=(batch[:, back] for batch in splits.batches))
+    splits, back = draw_splits(scheme, ordered, rng), np.empty_like(order)
+    back[order] = np.arange(len(order))
+    return replace(splits, batches=(batch.take(back, axis=1) for batch in splits.batches))
 
 
 def _weights(tally: Tally, masks: Iterable[Bools]) -> Iterator[Floats]:

@@ -14,7 +14,7 @@ from statsel.criteria.resampling import Splits, split_criteria
 from statsel.criteria.scheme import RESAMPLING, Scheme
 from statsel.criteria.selection import Selection
 from statsel.density.diagnostics.benchmark import against_one_bandwidth
-from statsel.density.diagnostics.covariance import BATCH, FoldSpread, HoeffdingSpread, Spread
+from statsel.density.diagnostics.covariance import BATCH, FoldSpread, HoeffdingSpread, KnownSpread, Spread
 from statsel.density.diagnostics.oracle import TIE_ERRORS, Oracle
 from statsel.density.diagnostics.risk import LinearSums, penalty_warnings, resampling_delta
 from statsel.density.diagnostics.weights import held_out_share, weights_of
@@ -66,15 +66,29 @@ def _of_search(selection: Selection, paths: Sequence[Path], draw: Callable[[Sche
         held_out = losses.mean(axis=0)
         excess = held_out - held_out.min()
         optimism = float(held_out[winner] - selection.scores[selection.owner].empirical_risk[selection.index])
-        single = scheme.method in ("holdout", "montecarlo")
-        inflation = 1 + (1 / held_out_share(scheme, rows) - 1) / scheme.B if single else 1.0
-        spread = FoldSpread(losses, folds.V, winner, inflation) if len(diff) > 1 else None
+        spread = FoldSpread(losses, folds.V, winner, _inflation(scheme, rows)) if len(diff) > 1 else None
         if isinstance(path := paths[selection.owner], AdaptivePath):
             benchmark = against_one_bandwidth(path.tally, losses[:, winner], folds, partial(draw, folds))
     oracle = _contest(diff, spread, winner, {"excess_risk": excess})[0]
     optimism = optimism if optimism > 0 else np.nan
     delta = resampling_delta(scheme, rows)
     return replace(oracle, optimal_penalty=optimism, variance=optimism / 2, delta=delta, benchmark=benchmark)
+
+
+def assess_slow_search(selection: Selection, covariance: Floats, rows: int) -> Oracle:
+    """Return the diagnostics without a refit. The criterion itself then stands for the held-out loss."""
+    scheme, criterion, winner = selection.scheme, selection.criterion, selection.selected
+    diff = criterion - criterion[winner]
+    spread = KnownSpread(covariance * _inflation(scheme, rows)) if len(diff) > 1 else None
+    oracle = _contest(diff, spread, winner, {"excess_risk": diff})[0]
+    penalty = criterion[winner] - selection.scores[selection.owner].empirical_risk[selection.index]
+    optimism = float(penalty) / scheme.C if penalty > 0 and scheme.penalty is None else np.nan
+    return replace(oracle, optimal_penalty=optimism, variance=optimism / 2, delta=resampling_delta(scheme, rows))
+
+
+def _inflation(scheme: Scheme, rows: int) -> float:
+    """Return the factor on variances for a scheme that holds only some of the rows out."""
+    return 1 + (1 / held_out_share(scheme, rows) - 1) / scheme.B if scheme.method in ("holdout", "montecarlo") else 1.0
 
 
 def _fold_losses(

@@ -1,7 +1,7 @@
 """The covariance of the differences between candidates' criteria and the winner's.
 
 For linear estimators it is Hoeffding's decomposition of a quadratic form: a term for single observations and a term
-for pairs. For searching families it comes from the spread of the folds.
+for pairs. For searching families it comes from the spread of the folds, or of the observations if refits are slow.
 """
 
 from abc import ABC, abstractmethod
@@ -54,6 +54,21 @@ class FoldSpread(Spread):
     def covariance(self, which: Ints) -> Floats:
         chosen: Floats = self.deviations[:, which]
         return chosen.T @ chosen
+
+
+class KnownSpread(Spread):
+    """From the covariance that a slow search found over its observations."""
+
+    source = "observations"
+
+    def __init__(self, covariance: Floats) -> None:
+        self.whole = covariance
+
+    def variances(self) -> Floats:
+        return self.whole.diagonal()
+
+    def covariance(self, which: Ints) -> Floats:
+        return self.whole[np.ix_(which, which)]
 
 
 class Terms(NamedTuple):

@@ -35,10 +35,11 @@ class Oracle:
         it, and its estimated `excess_risk` over the best. Linear estimators add their `variance`, `bias` (squared)
         and `risk`; a known density adds the `true_loss`.
     source
-        Where the standard errors come from: "closed form", "random blocks", "folds", or "none".
+        Where the standard errors come from: "closed form", "random blocks", "folds", "observations", or "none".
     variance, bias
         The two terms of the winner's risk, estimated. The bias needs a more complex candidate to measure it by.
-        A search has no bias term, and its variance is taken as half the optimal penalty that its folds show.
+        A search has no bias term, and its variance is taken as half the optimal penalty that its folds show,
+        or half its criterion's penalty if it is too slow to refit.
     excess_risk, oracle_ratio
         What selecting this way costs on average over samples, estimated: the mean risk of the selected candidate
         less the best risk, and divided by it. They describe the method, not the luck of this sample.

@@ -144,17 +144,13 @@ class BlockProbes(Probes):
         blocks = np.concatenate(list(random_folds(tally, count, 1, tally.generator(seed))))
         share = blocks.sum(axis=1)
         first, second = np.triu_indices(count, 1)
-        return cls(
-            count, share, first, second, 2 * (share[first] * share[second]) ** 2, share**2, blocks / share[:, None]
-        )
+        blocks /= share[:, None]
+        return cls(count, share, first, second, 2 * (share[first] * share[second]) ** 2, share**2, blocks)
 
     def values(self, path: LinearPath, which: Ints) -> Values:
         if path not in self._read:
-            features = path.features(self.blocks)
-            table = self._read[path] = np.zeros((len(path), 2, len(features), len(features)))
-            for i in range(1, len(features)):  # a block with itself says nothing of an observation with itself
-                k, a = path.pair(np.broadcast_to(features[i], features[:i].shape), features[:i])
-                table[..., i, :i] = table[..., :i, i] = np.stack([a.T, k.T], axis=1)
+            k, a = path.across(self.blocks)  # a block with itself says nothing of an observation with itself
+            self._read[path] = np.stack([a, k], axis=1)
         chosen = self._read[path][which]
         mean = chosen @ self.share
         return Values(chosen[..., self.first, self.second], mean, np.zeros_like(mean))

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from statsel.density.joint.result import JointResult
 
 LEVELS = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
+FAINT = 0.05  # a weaker rank correlation is not worth naming
 
 
 def listing(items: list[str]) -> str:
@@ -26,7 +27,7 @@ def quantile_texts(result: "JointResult") -> list[list[str]]:
 def tables(result: "JointResult") -> list[Table]:
     """Return the estimate's marginal quantiles and rank correlations."""
     rows = [[name, *texts] for name, texts in zip(result.names, quantile_texts(result), strict=True)]
-    correlations = [[name, *(f"{r:.2f}" for r in row)] for name, *row in result.rank_correlations.itertuples()]
+    correlations = [[name, *(f"{r:z.2f}" for r in row)] for name, *row in result.rank_correlations.itertuples()]
     return [
         Table("Quantiles of the estimate", ["", *(f"{100 * level:g}%" for level in LEVELS)], rows),
         Table("Rank correlations of the estimate", ["", *result.names], correlations),
@@ -39,6 +40,8 @@ def findings(result: "JointResult") -> list[str]:
     medians = listing([f"{texts[2]} for {name}" for name, texts in zip(names, quantile_texts(result), strict=True)])
     first, second = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
     pair, strongest = f"{names[first]} and {names[second]}", correlations[first, second]
+    if abs(strongest) < FAINT:
+        return [f"The medians are {medians}. No rank correlation reaches {FAINT}."]
     which = "The rank correlation" if len(names) == 2 else "The strongest rank correlation is that"
     return [f"The medians are {medians}. {which} of {pair}{' is' if len(names) == 2 else ':'} {strongest:.2f}."]
 

@@ -142,9 +142,10 @@ def _pairs(joint: "JointDistribution", points: Floats | None, views: Floats, ax:
             if points is not None:
                 _scatter(panel, points[pair, :500], axes, 2)
             _frame(panel, axes, views[pair])
-        panel.tick_params(labelsize="x-small", labelbottom=row == count - 1, labelleft=column == 0)
-        panel.xaxis.label.set(visible=row == count - 1, size="small")
-        panel.yaxis.label.set(visible=column == 0, size="small")
+        panel.tick_params(labelsize="x-small")
+        for axis, outer in ((panel.xaxis, row == count - 1), (panel.yaxis, column == 0)):
+            axis.set_visible(outer)
+            axis.label.set_fontsize("small")
     return panels
 
 

@@ -37,6 +37,7 @@ MANY_TIED = 0.05  # with more tied rows than this, heaps in the response would b
 TIED_UNIT = 1.5  # times n^-0.2: the residuals are then taken as rounded to this, about a bandwidth for normal data
 MOST_MIXTURE_NODES = 512
 MIXTURE_SENSITIVITY = 1.5  # a mixture's parameter flatters it this many times as much as a normal density's
+SLOW_VALUES = 50_000  # of the conditioning variables
 PLAIN, STANDARDISED, LOGARITHM, MIXTURE = "none", "location and scale", "location and scale of log", "mixture"
 FROM_EDGE = "scale from the edge"
 
@@ -180,6 +181,13 @@ class TrendPath(Path):
             contrasts = np.array([found.get(form, found[PLAIN]).contrasts for form in self.forms])
             tested[split], trained[split] = contrasts @ test, contrasts @ train
         return tested, trained
+
+    @property
+    def slow(self) -> bool:
+        return len(self.tally.y) * len(self.tally.x) > SLOW_VALUES
+
+    def contrasts(self, cells: Ints | slice) -> Floats:
+        return np.array([each.contrasts[cells] for each in self.fitted])
 
     def estimate(self, index: int) -> ConditionalCurve:
         return self.fitted[index].curve

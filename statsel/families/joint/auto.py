@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Floats, Ints
 from statsel.criteria.paths import Path, training_part
 from statsel.estimates.joint import Blend
 from statsel.families.base import Request
@@ -65,6 +65,14 @@ class BlendPath(Path):
             optimism = self._weighted([2 * shift @ density.pdf(tally.points) for density in trained.densities])
             risks[:, split] = trained.empirical_risk + optimism, trained.empirical_risk
         return risks[0], risks[1]
+
+    @property
+    def slow(self) -> bool:
+        return self.parts[0][0].slow
+
+    def contrasts(self, cells: Ints | slice) -> Floats:
+        heights = np.array([density.pdf(self.tally.points[:, cells]) for density in self.densities])
+        return np.asarray(-2 * np.column_stack([SHARES, 1 - SHARES]) @ heights * ~self.tally.far[cells])
 
     def estimate(self, index: int) -> Blend:
         share = SHARES[index]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Floats, Ints
 from statsel.criteria.paths import Path, training_part
 from statsel.estimates.curve import Curve
 from statsel.estimates.gaussians import Copula, Gaussians, normal_cdf
@@ -20,13 +20,15 @@ from statsel.families.guide import smooth
 from statsel.families.joint.base import supports
 from statsel.families.joint.em import Cloud, grow, improve, parameters
 from statsel.families.mesh import with_far_rows
-from statsel.tally.joint import JointTally
+from statsel.tally.joint import JointTally, evenly_drawn
 from statsel.tally.line import LineTally
 
 CAUTIONS = np.array([0.5, 1.0])  # factors on the price of a parameter in Schwarz's criterion
 SEARCHED = 2**12  # points that stand for the data while components are chosen; all the data then refine them
 REFINING = 2**21  # points times steps
 LEAK = 1e-4  # the mass that a mixture may put outside a declared support
+STRAY, STRAY_ROWS = 0.03, 4  # and past the range of the data: a share, plus rows for each variable
+SLOW_COORDINATES = 1500
 NORM_DRAWS = 2**14
 
 
@@ -65,10 +67,9 @@ class Chart:
         cloud = self.cloud
         if len(cloud.weights) <= SEARCHED:
             return cloud
-        running = cloud.weights.cumsum()
-        drawn = running.searchsorted((np.arange(SEARCHED) + 0.5) / SEARCHED * running[-1])
-        chosen, counts = np.unique(drawn, return_counts=True)
-        return Cloud(cloud.points[:, chosen], counts * min(running[-1] / SEARCHED, 1), cloud.variances[:, chosen])
+        chosen, counts = evenly_drawn(cloud.weights, SEARCHED)
+        weights = counts * min(cloud.weights.sum() / SEARCHED, 1)
+        return Cloud(cloud.points[:, chosen], weights, cloud.variances[:, chosen])
 
     def density(self, mixture: Gaussians) -> Gaussians | Copula:
         """Return a mixture in these coordinates as a density of the variables."""
@@ -153,12 +154,14 @@ class Fitted:
 
 def fit_mixtures(tally: JointTally, weight: Floats, square: Floats) -> list[Fitted]:
     """Return, for each level of caution, the chart and the mixture with the best penalised likelihood."""
-    options, worths = [], []
+    options, worths, extents = [], [], np.array([ruler.extent for ruler in tally.rulers])
     for chart in _charts(tally, weight, square):
         size = float(chart.searched.weights.sum())
         prices, thinning = CAUTIONS * np.log(size) / 2, size / chart.cloud.weights.sum()
+        most_stray = STRAY + STRAY_ROWS * tally.dimensions / size
         for mixture, likelihood in grow(chart.searched, float(prices.min())):
-            if _leak(chart.density(mixture), supports(tally)) < LEAK:
+            density = chart.density(mixture)
+            if _leak(density, supports(tally)) < LEAK and _leak(density, extents) < most_stray:
                 count = parameters(mixture) + thinning * sum(margin.parameters for margin in chart.margins)
                 options.append((chart, mixture))
                 worths.append(likelihood + size * chart.log_slopes - prices * count)
@@ -201,6 +204,14 @@ class MixturePath(Path):
             risks.append([scores[fit] for fit in fits])
         trained, tested = np.array(risks).transpose(2, 0, 1)
         return tested, trained
+
+    @property
+    def slow(self) -> bool:
+        return self.points.size > SLOW_COORDINATES
+
+    def contrasts(self, cells: Ints | slice) -> Floats:
+        heights = {fit: fit.density.pdf(self.tally.points[:, cells]) for fit in set(self.fits)}
+        return np.asarray(-2 * np.array([heights[fit] for fit in self.fits]) * ~self.tally.far[cells])
 
     def estimate(self, index: int) -> Blend:
         return with_far_rows(self.tally, self.fits[index].density)

@@ -67,19 +67,21 @@ class PairPath(JointPath):
     def features(self, weights: Floats) -> Array:
         return weights
 
-    def _own(self, root: Floats) -> Floats:
-        """Return the kernel of each point with itself."""
-        near = self.near if np.isfinite(self.support).any() else self.near[:1]
+    def _own(self, weights: Floats, roots: list[Floats]) -> Floats:
+        """Return Σ weightsᵢ·K(xᵢ, xᵢ) for each row of weights and each kernel."""
+        weights, near = weights[:, self.tally.near], self.near
+        if np.isinf(self.support).all():  # the kernel is then the same at every point
+            weights, near = weights.sum(axis=1, keepdims=True), near[:1]
         points = self.tally.points[:, near].T[:, :, None]
-        return np.broadcast_to(kernel_matrix(points, points, root, self.support).ravel(), len(self.near))
+        return np.column_stack([weights @ kernel_matrix(points, points, root, self.support).ravel() for root in roots])
 
     def _apart(self, first: Floats, second: Floats, root: Floats) -> Floats:
-        """Return Σ firstᵢ·secondⱼ·K(xᵢ, xⱼ) over i ≠ j, for each row of weights."""
-        sums = np.zeros(len(first))
+        """Return Σ firstᵢ·secondⱼ·K(xᵢ, xⱼ) over i ≠ j, between every two rows of weights."""
+        sums = np.zeros((len(first), len(second)))
         for block in self.blocks:
             kernels = kernel_matrix(self.tally.points[:, block], self.tally.points[:, block], root, self.support)
             np.fill_diagonal(kernels, 0)
-            sums += np.einsum("si,si->s", first[:, block] @ kernels, second[:, block])
+            sums += first[:, block] @ kernels @ second[:, block].T
         return sums * self.pairs_per_pair
 
     def _stand_ins(self, root: Floats) -> list[tuple[float, Floats]]:
@@ -94,18 +96,23 @@ class PairPath(JointPath):
         factors = (t - 2) * (t - 3) / 2, (t - 1) * (3 - t), (t - 1) * (t - 2) / 2
         return [(factor, root * np.sqrt(node / t)) for node, factor in enumerate(factors, start=1)]
 
-    def _sums(self, first: Floats, second: Floats, roots: list[Floats]) -> Floats:
-        """Return the sums over all pairs for each row of weights and each kernel, (S, H)."""
-        own, sums = first[:, self.near] * second[:, self.near], np.zeros((len(first), len(roots)))
+    def _sums_apart(self, first: Floats, second: Floats, roots: list[Floats]) -> Floats:
+        """Return the sums over pairs of distinct points, for each kernel and every two rows of weights."""
+        sums = np.zeros((len(roots), len(first), len(second)))
         known: dict[bytes, Floats] = {}
         for position, root in enumerate(progress(roots, "Summing pairs", len(roots))):
-            sums[:, position] = own @ self._own(root)
             for factor, each in self._stand_ins(root):
                 key = np.round(each / self.roots[0].diagonal()[:, None], 9).tobytes()
                 if key not in known:
                     known[key] = self._apart(first, second, each)
-                sums[:, position] += factor * known[key]
+                sums[position] += factor * known[key]
         return sums
+
+    def _sums(self, first: Floats, second: Floats, roots: list[Floats]) -> Floats:
+        """Return the sums over all pairs for each row of weights and each kernel, (S, H)."""
+        return np.asarray(
+            self._own(first * second, roots) + np.einsum("hss->sh", self._sums_apart(first, second, roots))
+        )
 
     @cached_property
     def _both_roots(self) -> list[Floats]:
@@ -115,8 +122,15 @@ class PairPath(JointPath):
         sums = self._sums(first, second, self._both_roots)
         return sums[:, : len(self)], sums[:, len(self) :]
 
+    def across(self, weights: Floats) -> tuple[Floats, Floats]:
+        sums = self._sums_apart(weights, weights, self._both_roots)
+        heights = self._diagonals(self._both_roots) / self.tally.square[self.near].sum()
+        sums += heights[:, None, None] * (weights @ weights.T)  # rows of one cell may lie in two subsamples
+        sums *= 1 - np.eye(len(weights))
+        return sums[: len(self)], sums[len(self) :]
+
     def _diagonals(self, roots: list[Floats]) -> Floats:
-        return np.array([self.tally.square[self.near] @ self._own(root) for root in roots])
+        return np.asarray(self._own(self.tally.square[None], roots)[0])
 
     @cached_property
     def diagonal(self) -> tuple[Floats, Floats]:

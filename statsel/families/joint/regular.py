@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from statsel import limits
-from statsel.arrays import Array, Floats
+from statsel.arrays import Array, Floats, Ints
 from statsel.estimates.joint import Blend
 from statsel.estimates.surface import Steps
 from statsel.families.base import Request, whole_numbers
@@ -63,8 +63,13 @@ class GridPath(JointPath):
         return list(dict.fromkeys(map(tuple, sizes.tolist())))
 
     def features(self, weights: Floats) -> Array:
-        near = weights[:, self.tally.near]
-        return np.array([np.concatenate([np.bincount(cell, row) for cell in self.positions]) for row in near])
+        found, sizes = [], np.diff(self.starts, append=len(self.volumes))
+        for row in weights[:, self.tally.near]:
+            used = (row > 0).nonzero()[0]
+            some = used if 2 * len(used) < len(row) else slice(None)  # a fold touches few of the points
+            own, grids = row[some], zip(self.positions, sizes, strict=True)
+            found.append(np.concatenate([np.bincount(cell[some], own, size) for cell, size in grids]))
+        return np.array(found)
 
     def pair(self, first: Array, second: Array) -> tuple[Floats, Floats]:
         sums = np.add.reduceat(first * second / self.volumes, self.starts, axis=1)
@@ -88,6 +93,12 @@ class GridPath(JointPath):
                 own *= shared[tally.cell_of(axis, b), tally.cell_of(axis, a)]
             products[position], diagonal[position] = np.vdot(moved, Mesh(tally, ours).sums(tally.weight)), own.sum()
         return products, diagonal
+
+    def contrasts(self, cells: Ints | slice) -> Floats:
+        near = ~self.tally.far
+        position, heights = np.maximum(near.cumsum()[cells] - 1, 0), self.whole[0] / self.volumes
+        own = [heights[start + cell[position]] for start, cell in zip(self.starts, self.positions, strict=True)]
+        return np.asarray(-2 * np.array(own) * near[cells])
 
     def estimate(self, index: int) -> Blend:
         grid = self.grids[index]
