@@ -180,3 +180,11 @@ def test_the_plot_counts_those_at_risk_even_without_the_data(data, tmp_path):
     shown = {text.get_text() for text in loaded.plot().texts}
     assert {str(count) for count in (lung["time"] >= 400).groupby(lung["sex"]).sum()} <= shown
     assert "Kaplan" in ss.Report([loaded[1]]).save(tmp_path / "report.html").read_text()
+
+
+def test_a_last_event_with_nearly_all_the_mass(rng):
+    times = rng.uniform(0, 9, 600)
+    data = pd.DataFrame({"t": np.r_[times, 10], "e": np.r_[(times < 5) & (rng.random(600) < 0.02), True]})
+    assert fit(data).sf(4.5) == pytest.approx(0.985, abs=0.02)
+    with pytest.raises(ss.StatselError, match="nearly all its mass at the time 10"):
+        fit(data, family="histogram")

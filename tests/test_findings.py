@@ -208,3 +208,8 @@ def test_one_heavy_row_leaves_the_rest_in_shape(rng, family):
     x = np.r_[rng.triangular(0, 0, 1, 20_000), 1.0]
     result = DensitySelection(x, family=family, weights=np.r_[np.ones(20_000), 3500]).fit()
     np.testing.assert_allclose(result.pdf([0.1, 0.7]), np.array([1.8, 0.6]) * 20_000 / 23_500, atol=0.2)
+
+
+def test_a_far_pile_of_exact_values_keeps_its_share(rng):
+    result = DensitySelection(np.r_[rng.normal(size=500), np.full(26, 50.0)], resolution=0).fit()
+    assert result.cdf([0, 25]) == pytest.approx([250 / 526, 500 / 526], abs=0.04)

@@ -249,3 +249,12 @@ def test_unbalanced_skewed_groups_keep_the_level_when_one_spread_differs_unseen(
     sd = np.where((group[:, None] == 0) & (np.arange(30) < 3), 3, 1)
     frames = (pd.DataFrame(sd * (rng.lognormal(size=sd.shape) - np.exp(0.5))).assign(g=group) for _ in range(200))
     assert np.mean([MultipleTest.from_formula(". ~ g", frame).fit(B=199).reject.any() for frame in frames]) < 0.05
+
+
+def test_a_tiny_pvalue_that_is_not_rejected_gets_a_note(rng):
+    group = np.repeat(np.arange(4), 36)
+    y = group + rng.normal(size=144) * 0.3 * (1 + group)
+    y[0] = -9999
+    result = MultipleTest.from_formula("y ~ g", {"y": y, "g": group.astype(str)}).fit()
+    assert result.pvalues.iloc[0] < 1e-8 and not result.reject.iloc[0]
+    assert any("does not bear out" in note for note in result.notes)

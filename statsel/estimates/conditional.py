@@ -16,6 +16,7 @@ from statsel.estimates.mesh import Corners, Mesh, Points, Surface, interpolate
 from statsel.results.storable import storable
 
 TINY = 1e-300
+LOG_SCALE_REACH = 50.0  # a trend carried past its data must not take the scale to zero or infinity
 _TAIL = np.geomspace(1e-7, 1 / 128, 24)
 MEAN_LEVELS = np.unique(np.concatenate([np.linspace(0, 1, 129), _TAIL, 1 - _TAIL]))
 
@@ -28,6 +29,14 @@ class Standardiser:
     location: Surface = Surface()  # noqa: RUF009 (frozen)
     log_scale: Surface = Surface()  # noqa: RUF009 (frozen)
     origin: float | None = None
+
+    def at(self, points: Points, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
+        """Return the location and the scale at each row. A trend is kept within the response's `bounds`."""
+        location = self.location(points)
+        if self.location.terms:  # without one, the base curve has its own place
+            location = location.clip(*self.forward(np.array(bounds)))
+        usual = self.log_scale.constant
+        return location, np.exp(self.log_scale(points).clip(usual - LOG_SCALE_REACH, usual + LOG_SCALE_REACH))
 
     def forward(self, y: Floats) -> Floats:
         """Return g(y)."""
@@ -138,12 +147,9 @@ class Slices:
     """A conditional curve at some rows of the conditioning variables. Methods take one value for each row."""
 
     def __init__(self, curve: ConditionalCurve, points: Points) -> None:
-        self.curve, standardiser = curve, curve.standardiser
-        location, self.scale = standardiser.location(points), np.exp(standardiser.log_scale(points))
-        self.location = location
-        if standardiser.location.terms:  # a trend may leave the bounds; without one, the base curve has its own place
-            self.location = location.clip(*standardiser.forward(np.array(curve.bounds)))
-        self.corners = curve.ratios.corners(points.extended(location))
+        self.curve = curve
+        self.location, self.scale = curve.standardiser.at(points, curve.bounds)
+        self.corners = curve.ratios.corners(points.extended(self.location))
         low, high = curve.bounds
         self.below = self._uncut(np.full(len(points), low))[1] if low > -np.inf else 0.0
         above = self._uncut(np.full(len(points), high))[1] if high < np.inf else 1.0

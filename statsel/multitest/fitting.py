@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from statsel.multitest.model import MultipleTest
 
 ALTERNATIVES = ("two-sided", "larger", "smaller")
+OVERRULED = 1e-4  # a p-value this far inside Bonferroni's bound needs a word if it is not rejected
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,13 @@ def _student(
     panel = panel.take(evidence.tested)
     if how.B is not None:
         fields |= _resampled(panel, evidence, raw, how, how.B, rng)
+        overruled = (raw * len(evidence.tested) < OVERRULED * how.alpha) & (fields["adjusted"] > how.alpha)
+        notes += remark(
+            overruled,
+            units.names.__getitem__,
+            "Resampling does not bear out the very small p-value of: {}. Extreme values or very small groups make "
+            "the statistic erratic; check those.",
+        )
         return fields, [*notes, *subjects.scheme_notes(fields["maxima"].scheme, panel.count)]
     warning = "The data are skewed, and t-tests then reject too often. The default, method='maxT', allows for that."
     return fields | {"adjusted": adjust(raw, how.method, how.alpha)}, notes + [warning] * skewed(panel)

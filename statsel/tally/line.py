@@ -96,6 +96,7 @@ class LineTally(Tally):
         bounds = [0, *separations(self.cells, running, 0, len(self.cells)), len(self.cells)]
         sizes = np.diff(running[bounds])
         widths = self.cells.right[np.array(bounds[1:]) - 1] - self.cells.left[bounds[:-1]]
+        sizes *= (widths > 0) | ~widths.any()  # a pile at one value has no shape to fit
         scattered = (sizes < 0.05 * running[-1]) & (widths > 100 * widths[sizes.argmax()])
         far = (sizes < sizes.max()) & ((sizes < CLUSTER_SIZE) | scattered)
         return [Cluster(slice(*ends), bool(apart)) for ends, apart in zip(pairwise(bounds), far, strict=True)]

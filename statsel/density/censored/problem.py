@@ -32,6 +32,7 @@ from statsel.tally.rows import Census, weight_of
 from statsel.tally.values import Values
 from statsel.tally.whole import copies_in, usable_rows
 
+LARGEST_JUMP = 0.8  # of all the mass that the events have
 _KEPT_NOTES = ("Values ", "Counts vary", "Far outliers", "Duplicated rows", "per day")  # true of all the times
 
 
@@ -49,9 +50,9 @@ class _Hazard(Family):
 @storable("censored-problem")
 @dataclass(frozen=True, eq=False)
 class CensoredProblem(Problem):
-    """The times and events, their tally, and the tally of the `events` alone, weighted by Kaplan–Meier.
+    """The times and events, their tally, and the tally of the `events` alone.
 
-    "auto" smooths the hazard of all the `times`. Every other family estimates the density of the weighted events.
+    "auto" smooths the hazard of all the `times`. Other families fit the events, weighted by Kaplan–Meier.
     """
 
     settings: Settings
@@ -86,6 +87,12 @@ class CensoredProblem(Problem):
         rows, census = usable_rows(sample)
         times = _count_times(rows, census, _check(census, axis, names, coding, settings.missing))
         problem = cls(settings, axis, coding, sample, times, None)
+        if not problem.smooth and (jumps := -np.diff(times.survival, prepend=1)).max() > LARGEST_JUMP * jumps.sum():
+            at = axis.scale.describe(times.ended[jumps.argmax()])
+            raise TooLittleData(
+                f"Kaplan–Meier puts nearly all its mass at the time {at}, so this family has no density to fit. "
+                "Use family='auto', which smooths the hazard."
+            )
         weighted = problem._weighted_events(rows)
         cuts = np.concatenate([family.cuts(axis) for family in settings.families])
         events = count_line(weighted, problem._axis_of_events(), cuts=cuts)
@@ -119,10 +126,10 @@ class CensoredProblem(Problem):
         return (_Hazard(present(self.events)),) if self.smooth else self.settings.families
 
     def _weighted_events(self, rows: Chunk) -> ArraySample:
-        """Return the rows of events, each weighted by its share of the Kaplan–Meier jump."""
+        """Return the rows of events. For a density, each is weighted by its share of the Kaplan–Meier jump."""
         times, rows = present(self.times), rows.take(rows.columns[1] == 1)
         weights = rows.weights
-        if times.lost.size:
+        if times.lost.size and not self.smooth:
             rows = rows.take(rows.columns[0].argsort())
             factors = np.r_[1, times.survival[:-1]] / np.maximum(times.at_risk(times.weight, times.ended), 1e-300)
             weights = factors[times.ended.searchsorted(rows.columns[0])] * (1 if weights is None else rows.weights)

@@ -108,7 +108,7 @@ class TrendPath(Path):
     def _fit(self, trend: Trend, weights: Floats, least: float = -np.inf) -> Candidate:
         """Return the candidate for a trend, whose standardised values cannot fall below `least`."""
         tally, standardiser = self.tally, trend.standardiser
-        location, scale = standardiser.location(self.points), np.exp(standardiser.log_scale(self.points))
+        location, scale = standardiser.at(self.points, tally.bounds)
         z = (standardiser.forward(tally.y) - location) / scale
         plain = not trend.freedom
         unit = tally.unit if plain else TIED_UNIT * tally.size**-0.2 * (tally.tied > MANY_TIED)
