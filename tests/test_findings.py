@@ -114,7 +114,9 @@ def test_point_masses(rng, n, digits):
 
 def test_point_masses_side_by_side(rng):
     x = np.r_[rng.gamma(2, size=280), np.repeat([0, 0.003, 0.011], [36, 69, 6])]
-    assert DensitySelection(x).fit().atoms.to_dict() == pytest.approx({0: 36 / 391, 0.003: 69 / 391})
+    for weights in (None, np.full(391, 2.0)):
+        atoms = DensitySelection(x, weights=weights).fit().atoms
+        assert atoms.to_dict() == pytest.approx({0: 36 / 391, 0.003: 69 / 391})
 
 
 def test_a_common_value_is_no_point_mass(rng):

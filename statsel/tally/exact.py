@@ -50,6 +50,8 @@ def from_values(found: Values, axis: Axis, *, regroup: bool) -> Counted:
     if found.counts.max() == 1 and not axis.resolution:
         return Counted(Cells.at(found.values), found.sums, [], atoms)
     counted = _tied(found, lattice, axis, regroup)
+    if not atoms.values.size:
+        return counted
     return replace(counted, atoms=atoms + counted.atoms if counted.atoms.values.size else atoms)
 
 
