@@ -220,6 +220,12 @@ def test_frequencies_repeat_rows_in_any_order(rng, digits):
     np.testing.assert_allclose(one.pdf(GRID, {"x": 0.4}), other.pdf(GRID, {"x": 0.4}), atol=1e-6)
 
 
+def test_the_scale_of_weights_does_not_move_rounded_values(rng):
+    data, weights = fan(rng, 300).round(1), rng.integers(1, 4, 300)
+    one, other = (fit("y ~ x", data, weights=weights * scale).ppf([0.1, 0.9], {"x": 0.3}) for scale in (1, 0.07))
+    np.testing.assert_allclose(one, other, rtol=1e-5)
+
+
 def test_weights_tilt_the_response(rng):
     x, y = rng.random(6000), rng.normal(size=6000)
     result = fit("y ~ x", {"x": x, "y": x + y}, weights=1e6 * np.exp(y / 2))

@@ -153,9 +153,9 @@ def _observations(rows: Chunk, line: LineTally, rounded: bool, bounds: tuple[flo
     smooth, copies = ~np.isin(rows.columns[0], line.atoms), copies_in(rows, line)
     if not rounded and copies == 1 and rows.repeats is None:
         return rows._replace(weights=weights), 0.0
-    keys, first, inverse = np.unique(
-        _keys([*rows.columns, weights, rows.labels]), return_index=True, return_inverse=True
-    )
+    relative = (weights / weights.max()).astype(np.float32).astype(float)  # the weights' scale must not move a key
+    keys = _keys([*rows.columns, relative, rows.labels])
+    keys, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     repeats = np.bincount(inverse, repeats).astype(float)
     pieces = np.maximum(np.rint(repeats / max(copies, repeats.sum() / max(MOST_PIECES, len(ones)))), 1).astype(np.intp)
     if not rounded and copies > 1:
