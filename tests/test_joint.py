@@ -258,3 +258,10 @@ def test_sums_across_blocks_are_those_of_each_pair(rng):
     (path,) = DensitySelection(rng.normal(size=(150, 3)), family="kernel").fit().paths()
     blocks = rng.dirichlet(np.ones(150), 4)
     np.testing.assert_allclose(path.across(blocks), LinearPath.across(path, blocks))
+
+
+def test_points_on_a_grid_get_the_density_that_they_get_alone(rng):
+    result = DensitySelection(rng.lognormal(size=(2000, 3))).fit()
+    points = rng.lognormal(size=(20_000, 3)).round(1)
+    assert "smooths of each variable" in result.selection.description
+    np.testing.assert_allclose(result.pdf(points)[:50], result.pdf(points[:50]))

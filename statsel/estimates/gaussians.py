@@ -17,6 +17,7 @@ LARGEST_SCORE = 6.0  # the normal tables stop here, where 1e-9 of the mass is le
 CURVE_SCORES = np.linspace(-LARGEST_SCORE, LARGEST_SCORE, 401)
 NARROW, PEAK_SCORES = 0.1, np.linspace(-5, 5, 41)  # a component narrower than this gets knots of its own
 CDF_DRAWS = 2**16  # give a standard error of at most 0.002
+GRID_VALUES = 1024  # points on a grid have at most so many values on an axis, and each is warped once
 MOST_TURNS = 100  # of reflection between two ends; a kernel 50 times wider than its support is a mistake
 MERGED_FROM = 2**12  # bumps, past which a marginal merges those that nearly coincide
 
@@ -113,23 +114,26 @@ class Copula(Joint):
     mixture: Gaussians
     margins: tuple[Curve, ...]
 
-    def scores(self, x: Floats) -> Floats:
-        """Return the normal scores of points."""
-        return np.array([normal_scores(margin.cdf(values)) for margin, values in zip(self.margins, x, strict=True)])
-
-    def slopes(self, x: Floats, scores: Floats) -> Floats:
-        """Return the derivative of each score."""
-        heights = np.array([margin.pdf(values) for margin, values in zip(self.margins, x, strict=True)])
-        slopes: Floats = heights * np.sqrt(2 * np.pi) * np.exp(scores**2 / 2)
-        return slopes
+    def warp(self, x: Floats, limit: float = LARGEST_SCORE) -> tuple[Floats, Floats]:
+        """Return the normal scores of points, cut off at `limit`, and their derivatives."""
+        scores, slopes = np.empty((2, *x.shape))
+        for axis, (margin, values) in enumerate(zip(self.margins, x, strict=True)):
+            gridded = len(values) > 8 * GRID_VALUES and len(pd.unique(values[-2 * GRID_VALUES :])) <= GRID_VALUES
+            place, values = pd.factorize(values) if gridded else (slice(None), values)
+            own = normal_scores(margin.cdf(values)).clip(-limit, limit)
+            scores[axis], slopes[axis] = (
+                own[place],
+                (margin.pdf(values) * np.sqrt(2 * np.pi) * np.exp(own**2 / 2))[place],
+            )
+        return scores, slopes
 
     def pdf(self, x: Floats) -> Floats:
-        scores = self.scores(x).clip(-4.0, 4.0)  # at a hard edge the score is infinite, and the density must not be
-        density: Floats = self.mixture.pdf(scores) * self.slopes(x, scores).prod(axis=0)
+        scores, slopes = self.warp(x, 4.0)  # at a hard edge the score is infinite, and the density must not be
+        density: Floats = self.mixture.pdf(scores) * slopes.prod(axis=0)
         return density
 
     def cdf(self, x: Floats) -> Floats:
-        scores = self.scores(x)
+        scores = self.warp(x)[0]
         return self.mixture.cdf(np.where(np.abs(scores) < LARGEST_SCORE, scores, 100 * scores))
 
     def rvs(self, count: int, rng: np.random.Generator) -> Floats:

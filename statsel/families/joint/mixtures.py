@@ -86,9 +86,8 @@ def _charts(tally: JointTally, weight: Floats, square: Floats) -> list[Chart]:
     variances = np.array([ruler.widths(values) ** 2 / 12 for ruler, values in zip(tally.rulers, points, strict=True)])
     centre, scale = np.array([(ruler.centre, ruler.spread) for ruler in tally.rulers]).T
     plain = Cloud((points - centre[:, None]) / scale[:, None], shares * size, variances / scale[:, None] ** 2)
-    warp = Copula(Gaussians(np.empty(0), np.empty(0), np.empty(0)), tuple(margin.curve for margin in margins))
-    scores = warp.scores(points)
-    slopes = warp.slopes(points, scores)
+    bare = Copula(Gaussians(np.empty(0), np.empty(0), np.empty(0)), tuple(margin.curve for margin in margins))
+    scores, slopes = bare.warp(points)
     scored = Cloud(scores, shares * size, np.minimum(variances * slopes**2, 1))
     return [
         Chart(plain, -float(np.log(scale).sum()), centre, scale),
