@@ -68,13 +68,14 @@ class Panel:
 
     def shape(self) -> Floats:
         """Return the skewness of each mean, or difference of two, and the relative variance of its squared error."""
-        signs = np.array([[-1.0], [1.0]])[-len(self.sizes) :]
-        pull = self.residuals * np.repeat(signs / np.maximum(self.count, 1), self.sizes, axis=0)
-        squares = pull * pull
-        by_group = totals(squares, self.sizes)
-        total = np.maximum(by_group.sum(axis=0), 1e-100)
-        scatter = (squares * squares).sum(axis=0) - (by_group * by_group / np.maximum(self.count, 1)).sum(axis=0)
-        return np.array([(squares * pull).sum(axis=0) / total**1.5, np.maximum(scatter, 0) / total**2])
+        count, groups = np.maximum(self.count, 1), np.split(self.residuals, self.sizes.cumsum()[:-1])
+        pull = np.array([[-1.0], [1.0]])[-len(self.sizes) :] / count
+        second, third, fourth = (
+            np.array([np.einsum(",".join(["ij"] * power) + "->j", *[group] * power) for group in groups]) * pull**power
+            for power in (2, 3, 4)
+        )
+        total, scatter = np.maximum(second.sum(axis=0), 1e-100), (fourth - second * second / count).sum(axis=0)
+        return np.array([third.sum(axis=0) / total**1.5, np.maximum(scatter, 0) / total**2])
 
     @cached_property
     def overall_variance(self) -> Floats:
