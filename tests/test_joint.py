@@ -1,5 +1,6 @@
 """Joint densities: the tally, the kernels and the default, and what a result can do."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,7 @@ import statsel as ss
 from statsel import DensitySelection, StatselError
 from statsel.criteria.paths import LinearPath
 from statsel.families import Dyadic, Kernel, Regular
+from statsel.families.joint import em, mixtures
 from statsel.tally import joint_count
 
 FAMILIES = ["auto", "kernel", "regular", "dyadic", Dyadic(degree=1)]
@@ -248,10 +250,14 @@ def test_a_variable_with_a_few_uneven_values_keeps_its_margin(rng):
     assert any("dose repeats values" in note for note in result.notes)
 
 
-def test_a_thin_ridge_of_skewed_values_puts_no_mass_far_below_them(rng):
-    size = rng.lognormal(0, 2, 200)
-    x = size[:, None] + 0.03 * np.sqrt(size[:, None] * np.minimum(size, 4)[:, None]) * rng.normal(size=(200, 3))
-    assert DensitySelection(x).fit().marginal(0).cdf(x.min()) < 0.1
+def test_a_likelier_mixture_that_spills_past_the_data_is_ruled_out(rng, monkeypatch):
+    charts = mixtures._charts
+    monkeypatch.setattr(em, "MOST_COMPONENTS", 1)
+    monkeypatch.setattr(
+        mixtures, "_charts", lambda *given: [replace(c, log_slopes=10.0 * (not c.margins)) for c in charts(*given)]
+    )
+    assert DensitySelection(rng.normal(size=(400, 3))).fit().selection.description == "a Gaussian density"
+    assert DensitySelection(rng.exponential(size=(400, 3))).fit().marginal(0).cdf(0) < 0.01
 
 
 def test_sums_across_blocks_are_those_of_each_pair(rng):
