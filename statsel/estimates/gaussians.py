@@ -89,8 +89,12 @@ class Gaussians(Joint):
     def marginal(self, axes: Sequence[int]) -> "Gaussians":
         return Gaussians(self.shares, self.means[:, axes], self.covariances[:, axes][:, :, axes])
 
+    def around(self, axis: int, scores: Floats) -> Floats:
+        """Return, a row for each component, the places on one axis at these standard scores."""
+        return np.asarray(self.means[:, axis, None] + np.sqrt(self.covariances[:, axis, axis, None]) * scores)
+
     def curve(self, axis: int) -> Curve:
-        knots = np.unique(self.means[:, axis, None] + np.sqrt(self.covariances[:, axis, axis, None]) * CURVE_SCORES)
+        knots = np.unique(self.around(axis, CURVE_SCORES))
         return unit_curve(knots, self.marginal([axis]).pdf(knots[None]))
 
     def squared_norm(self) -> float:
@@ -121,10 +125,8 @@ class Copula(Joint):
             gridded = len(values) > 8 * GRID_VALUES and len(pd.unique(values[-2 * GRID_VALUES :])) <= GRID_VALUES
             place, values = pd.factorize(values) if gridded else (slice(None), values)
             own = normal_scores(margin.cdf(values)).clip(-limit, limit)
-            scores[axis], slopes[axis] = (
-                own[place],
-                (margin.pdf(values) * np.sqrt(2 * np.pi) * np.exp(own**2 / 2))[place],
-            )
+            scores[axis] = own[place]
+            slopes[axis] = (margin.pdf(values) * np.sqrt(2 * np.pi) * np.exp(own**2 / 2))[place]
         return scores, slopes
 
     def pdf(self, x: Floats) -> Floats:
@@ -146,9 +148,7 @@ class Copula(Joint):
     def curve(self, axis: int) -> Curve:
         margin, mixture = self.margins[axis], self.mixture
         narrow = mixture.covariances[:, axis, axis] < NARROW**2
-        around = (
-            mixture.means[narrow, axis, None] + np.sqrt(mixture.covariances[narrow, axis, axis, None]) * PEAK_SCORES
-        )
+        around = mixture.around(axis, PEAK_SCORES)[narrow]
         extra = np.setdiff1d(margin.ppf(normal_cdf(np.append(CURVE_SCORES, around))), margin.knots)
         knots = np.concatenate([margin.knots, extra])
         order = knots.argsort(kind="stable")

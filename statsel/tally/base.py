@@ -59,6 +59,11 @@ class Tally:
         """
         return np.random.default_rng([seed, zlib.crc32(self.pattern.astype("<i8").tobytes())])
 
+    def quantile_of(self, values: Floats, level: float) -> float:
+        """Return a quantile, over the data, of something that has one value in each cell."""
+        order = values.argsort()
+        return float(values[order[self.weight[order].cumsum().searchsorted(level)]])
+
     def probes(self) -> tuple[Ints | slice, Floats]:
         """Return cells that stand for all in a variance, and the part of `square` that each stands for."""
         return slice(None), self.square

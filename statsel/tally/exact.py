@@ -16,11 +16,8 @@ from statsel.tally.values import Values
 
 FEWEST_ROUNDED, FEWEST_DUPLICATED = 4, 10  # distinct values that can show a density when there are many ties
 # Ties are favourite values if, as copies, they would leave few observations, and only such a share of their number.
-FEW_AS_COPIES, UNEVEN, VERY_UNEVEN = (
-    50,
-    0.7,
-    0.35,
-)  # a bootstrap sample leaves 0.8; off any lattice, copies are likelier
+FEW_AS_COPIES = 50
+UNEVEN, VERY_UNEVEN = 0.7, 0.35  # a bootstrap sample leaves 0.8; off any lattice, copies are likelier
 PER_FAVOURITE = 1.5  # observations; with more, single values start to show as peaks
 PEAK_SHARE = 0.15  # of the rows, within a tenth of the heaps' period; a smooth density has under 0.1
 
@@ -49,14 +46,11 @@ def from_values(found: Values, axis: Axis, *, regroup: bool) -> Counted:
         )
     if found.counts.max() == 1 and not axis.resolution:
         return Counted(Cells.at(found.values), found.sums, [], atoms)
-    counted = _tied(found, lattice, axis, regroup)
-    if not atoms.values.size:
-        return counted
-    return replace(counted, atoms=atoms + counted.atoms if counted.atoms.values.size else atoms)
+    return _tied(found, atoms, lattice, axis, regroup)
 
 
 def _without(found: Values, atoms: Bools) -> tuple[Values, Values]:
-    return (found.take(~atoms), found.take(atoms)) if atoms.any() else (found, NO_ATOMS)
+    return found.take(~atoms), found.take(atoms)
 
 
 def _refuse_few(found: Values, axis: Axis, least: int) -> None:
@@ -105,7 +99,7 @@ def _heaped(found: Values, axis: Axis, period: float | None, unit: float) -> Cou
     )
 
 
-def _tied(found: Values, lattice: Lattice | None, axis: Axis, regroup: bool) -> Counted:
+def _tied(found: Values, atoms: Values, lattice: Lattice | None, axis: Axis, regroup: bool) -> Counted:
     """Spread tied values over their recording unit, or count rows as copies where no unit explains them."""
     values, counts = found.values, found.counts
     adjacent = np.diff(values) < 1.5 * lattice.unit if lattice else np.zeros(len(values) - 1, bool)
@@ -118,12 +112,12 @@ def _tied(found: Values, lattice: Lattice | None, axis: Axis, regroup: bool) -> 
         tied, beside = counts @ (counts - 1) / 2, (counts[1:] * counts[:-1]) @ adjacent
         explained = dense or adjacent.mean() >= 0.3 or tied <= beside + 3 * np.sqrt(beside) + 2
         if lattice is None or not explained:
-            return _unexplained(found, axis, lattice)
+            return _unexplained(found, atoms, lattice, axis)
         grain, units, note = lattice.unit, np.full(len(values), lattice.unit), rounding_note(axis, lattice.unit)
     centres = lattice.at(lattice.index(values)) if lattice and regroup else values
     noise = _copies(counts)
     notes = [note, *noise_notes(noise, counts)]
-    return Counted(_spread(values, centres, units), found.sums, notes, NO_ATOMS, lattice, grain, noise)
+    return Counted(_spread(values, centres, units), found.sums, notes, atoms, lattice, grain, noise)
 
 
 def _middle(units: Floats, counts: Floats) -> float:
@@ -139,10 +133,11 @@ def _spread(values: Floats, centres: Floats, units: Floats) -> Cells:
     return Cells(left, right, values)
 
 
-def _unexplained(found: Values, axis: Axis, lattice: Lattice | None) -> Counted:
+def _unexplained(found: Values, atoms: Values, lattice: Lattice | None, axis: Axis) -> Counted:
     """Copies fall on any value alike, so a far higher count is a point mass, even right beside another."""
     _refuse_few(found, axis, FEWEST_DUPLICATED)
-    found, atoms = _without(found, stand_out(found.counts, np.quantile(found.counts, [0.9]), found.counts.sum()))
+    found, more = _without(found, stand_out(found.counts, np.quantile(found.counts, [0.9]), found.counts.sum()))
+    atoms += more
     rows, distinct = int(found.counts.sum()), len(found.values)
     as_copies = rows**2 / (found.counts @ found.counts)
     if as_copies < min(FEW_AS_COPIES, (UNEVEN if lattice else VERY_UNEVEN) * distinct):

@@ -59,8 +59,7 @@ def _measure(axis: Axis, found: Rows, position: int, complete: bool, dimensions:
     ruler = Ruler.of(line)
     if not line.grain and axis.resolution != 0 and len(line.cells) + len(line.atoms) < TIED * len(found):
         steps = np.gradient(line.cells.points)  # rows that share a value would otherwise be fitted as a flat sheet
-        order = steps.argsort()
-        ruler = replace(ruler, grain=float(steps[order[line.weight[order].cumsum().searchsorted(0.5)]]))
+        ruler = replace(ruler, grain=line.quantile_of(steps, 0.5))
     ruler = _blurred(ruler, line.size, dimensions) if line.atoms.size else ruler
     return ruler, describe_axis(line, ruler.grain)
 

@@ -53,9 +53,7 @@ class Ruler:
         extent = np.clip([min(ends.min(), span[0]), max(ends.max(), span[1])], *line.axis.support)
         ranges, grain = (tuple(span.tolist()), tuple(extent.tolist())), line.grain
         if grain:
-            units = line.cells.right - line.cells.left
-            order = units.argsort()
-            coarse = float(units[order[line.weight[order].cumsum().searchsorted(COARSE_UNIT)]])
+            coarse = line.quantile_of(line.cells.right - line.cells.left, COARSE_UNIT)
             grain = coarse if coarse > 1.01 * grain else grain
         return cls(line.axis, *ranges, line.lattice, grain, *line.densest, line.spread)
 
