@@ -99,16 +99,19 @@ def tracking(setting, options, replicates):
 
 
 def slow_search(formula, family, n, replicates):
-    """Return the standard error from the observations over the simulated one, for the first two candidates' gap."""
-    gaps, variances = np.empty((2, replicates))
+    """Return the standard error from the observations over the simulated one, for the gap of every two candidates."""
+    selections = []
     for seed in progress(range(replicates), "Simulating", replicates):
         rng = np.random.default_rng(seed)
         a, b, c = rng.normal(size=(3, n))
         data = {"a": a, "b": b + a**2 / 2, "c": c + 3 * (rng.random(n) < 0.4)}
-        selection = DensitySelection.from_formula(formula, data, family=family).fit().selection
-        gap = np.array([1, -1])
-        gaps[seed], variances[seed] = gap @ selection.criterion[:2], gap @ selection.covariance[:2, :2] @ gap
-    return np.sqrt(variances.mean() / gaps.var(ddof=1))
+        selections.append(DensitySelection.from_formula(formula, data, family=family).fit().selection)
+    count = min(len(each.criterion) for each in selections)  # the candidates that every sample has
+    first, second = np.eye(count)[np.array(np.triu_indices(count, 1))]
+    estimated = np.mean([each.covariance[:count, :count] for each in selections], axis=0)
+    simulated = np.cov([each.criterion[:count] for each in selections], rowvar=False)
+    variances = [((first - second) @ each * (first - second)).sum(axis=1) for each in (estimated, simulated)]
+    return np.sqrt(variances[0] / variances[1])
 
 
 def main():
@@ -129,9 +132,8 @@ def main():
         print(pd.DataFrame(rows).T.round(2).to_string())
     if arguments.only in (None, "slow"):
         for setting in SLOW_SEARCHES:
-            print(
-                *setting, f"estimated over simulated standard error: {slow_search(*setting, arguments.replicates):.2f}"
-            )
+            ratios = slow_search(*setting, arguments.replicates)
+            print(*setting, f"estimated over simulated standard error: {ratios.min():.2f} to {ratios.max():.2f}")
 
 
 if __name__ == "__main__":
