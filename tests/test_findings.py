@@ -215,3 +215,11 @@ def test_one_heavy_row_leaves_the_rest_in_shape(rng, family):
 def test_a_far_pile_of_exact_values_keeps_its_share(rng):
     result = DensitySelection(np.r_[rng.normal(size=500), np.full(26, 50.0)], resolution=0).fit()
     assert result.cdf([0, 25]) == pytest.approx([250 / 526, 500 / 526], abs=0.04)
+
+
+def test_heaps_at_a_converted_unit_are_no_point_masses(rng):
+    kilos = rng.normal(75, 13, 2000)
+    x = np.where(rng.random(2000) < 0.55, (kilos / 0.4536).round() * 0.4536, kilos.round(1))  # some in whole pounds
+    result = DensitySelection(x).fit()
+    assert result.atoms.empty and noted(result, "heap at multiples of 0.4536")
+    assert slow.peaks(result, 40, 110) == 1

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from statsel.arrays import Bools, Floats, Ints
+from statsel.tally.rounding import FEW_GAPS, find_lattice
 
 ATOM_RATIO = 5  # a point mass has at least this many times the rows of the values around it
 ATOM_SHARE, RARE_ATOM_RATIO = 0.005, 40  # a value with a smaller share must stand out more
@@ -48,7 +49,7 @@ def among_heaps(values: Floats, counts: Floats, spikes: Bools, period: float, un
 
 
 def heap_period(values: Floats, counts: Floats, usual: Floats, rows: float, spread: float, unit: float) -> float | None:
-    """Return the round number at whose multiples rows pile up, if there is one.
+    """Return the round number, or the converted unit, at whose multiples rows pile up, if there is one.
 
     `usual` is the count to expect at each value from its neighbours, and `spread` a robust standard deviation.
     """
@@ -59,6 +60,9 @@ def heap_period(values: Floats, counts: Floats, usual: Floats, rows: float, spre
     decade = 10.0 ** np.floor(np.log10(spread))
     periods = {decade * digit / 10**power for digit in (1, 2.5, 5) for power in range(4)}
     periods |= {unit * multiple for multiple in HEAP_MULTIPLES}
+    tall = stand_out(counts, usual, rows)
+    if tall.sum() > FEW_GAPS and (own := find_lattice(values[tall], counts[tall])):  # whole pounds among kilograms
+        periods.add(own.unit)
     best, strongest = None, 5.0
     for period in sorted(p for p in periods if 1.9 * unit < p <= spread):
         on = on_multiples(values, period, unit)
