@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from statsel.means.model import RobustMean
     from statsel.multitest.model import MultipleTest
     from statsel.multitest.sequential import sequential_rejection
+    from statsel.persistence.container import load
     from statsel.report.report import Report
-    from statsel.results.archive import load
     from statsel.studies.study import OracleStudy
 
 __version__ = "0.1.0"
@@ -39,7 +39,7 @@ _HOMES = {
     "RobustMean": "means.model",
     "StatselError": "errors",
     "StatselWarning": "errors",
-    "load": "results.archive",
+    "load": "persistence.container",
     "sequential_rejection": "multitest.sequential",
 }
 

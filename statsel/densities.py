@@ -22,7 +22,8 @@ from typing import Any
 import numpy as np
 
 from statsel.arrays import Floats
-from statsel.estimates.curve import Curve
+from statsel.density.common.curve import Curve
+from statsel.numerics.roots import bisect
 from statsel.options import generator, levels, shape
 
 BISECTIONS = 60  # narrow the bracket of a quantile to the spacing of floats
@@ -79,11 +80,7 @@ class Mixture:
         q, ends = levels("q", q), self.support()
         reach = NORMAL_REACH * self.sds
         bracket = ends if self.curve else ((self.means - reach).min(), (self.means + reach).max())
-        low, high = (np.full(q.shape, end) for end in bracket)
-        for _ in range(BISECTIONS):
-            middle = (low + high) / 2
-            short = self.cdf(middle) < q
-            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        high = bisect(lambda x: self.cdf(x) < q, np.full(q.shape, bracket[0]), bracket[1], BISECTIONS)[1]
         return np.select([q == 0, q == 1, np.isnan(q)], [*ends, np.nan], high)[()]
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = 0) -> Any:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class StatselError(ValueError):
@@ -21,3 +24,10 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     spellings = {str(candidate).casefold(): candidate for candidate in known}
     close = get_close_matches(str(name).casefold(), spellings, n=1)
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def present(rows: T | None) -> T:
+    """Return something that holds rows of data, which must not have been left out on saving."""
+    if rows is None:
+        raise StatselError("This needs the data, which were left out on saving. Fit again, or save with data=True.")
+    return rows

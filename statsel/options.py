@@ -35,8 +35,8 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     real = isinstance(value, Real) and not isinstance(value, bool)
     if real and (low < float(value) < high or (closed and float(value) == low)):
         return float(value)
-    bounds = [f" {'of at least' if closed else 'above'} {low:g}"] * (low > -math.inf)
-    bounds += [f" below {high:g}"] * (high < math.inf)
+    bounds = [f" {'of at least' if closed else 'above'} {low:g}"] if low > -math.inf else []
+    bounds += [f" below {high:g}"] if high < math.inf else []
     raise StatselError(f"{name}={value!r} cannot be used. Pass a finite number{' and'.join(bounds)}.")
 
 

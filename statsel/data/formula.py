@@ -15,12 +15,10 @@ from statsel.data.evaluation import evaluate
 from statsel.data.expression import Expression, name_in, tokens_of
 from statsel.data.frames import Frame, refuse_absent
 from statsel.errors import StatselError
-from statsel.results.storable import storable
 
 Tokens = list[re.Match[str]]
 
 
-@storable("term")
 @dataclass(frozen=True)
 class Term:
     """One variable of a formula. `column` is set when the term is a column as it stands."""
@@ -74,7 +72,6 @@ class Term:
         return evaluate(self.expression, frame, groups, strict=strict)
 
 
-@storable("formula")
 @dataclass(frozen=True)
 class Formula:
     """A formula's terms. `~ x` is held as `x ~ 1`, and `1` as no term."""

@@ -114,7 +114,7 @@ def _from_arrow(values: Any) -> pd.Series:
 def refuse_absent(name: str, names: Sequence[str]) -> None:
     """Refuse a column's name that is not among `names`, and suggest the nearest."""
     if name not in names:
-        listed = ", ".join(f"{known!r:.60}" for known in names[:12]) + ", ..." * (len(names) > 12)
+        listed = ", ".join(f"{known!r:.60}" for known in names[:12]) + (", ..." if len(names) > 12 else "")
         raise StatselError(f"There is no column {name!r}.{suggestion(name, names)} The columns are {listed or 'none'}.")
 
 

@@ -1,7 +1,7 @@
 """Many numeric columns as one matrix, with the group and the cluster of each row."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -14,9 +14,8 @@ from statsel.data.design import Design
 from statsel.data.frames import per_row
 from statsel.data.sample import ArraySample
 from statsel.data.scale import Scale
-from statsel.errors import StatselError, TooLittleData, suggestion
+from statsel.errors import StatselError, TooLittleData, present, suggestion
 from statsel.options import choice
-from statsel.results.storable import RAW, present, storable
 
 Missing = Literal["drop", "raise"]
 Block = tuple[list[str], Floats, dict[int, Scale]]
@@ -24,7 +23,6 @@ BATCH_ENTRIES = 2**19  # keeps an estimator's temporaries small
 FEW_COLUMNS = 8  # up to this many, reading a frame column by column costs less than selecting them together
 
 
-@storable("matrix")
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """Rows of floats, where NaN is a missing value. A *series* is one column within one group.
@@ -43,9 +41,9 @@ class Matrix:
     unlabelled: int
     sizes: Ints
     n_clusters: int | None
-    values: Floats | None = field(metadata=RAW)
-    groups: Ints | None = field(metadata=RAW)
-    clusters: Ints | None = field(metadata=RAW)
+    values: Floats | None
+    groups: Ints | None
+    clusters: Ints | None
 
     @classmethod
     def of_data(cls, data: Any, cluster: Any, missing: str) -> "Matrix":

@@ -13,7 +13,6 @@ import numpy as np
 
 from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.data.scale import Scale
-from statsel.results.storable import storable
 
 T = TypeVar("T")
 
@@ -103,7 +102,6 @@ def hash_rows(chunk: Chunk) -> int:
     return int(mixed.sum())
 
 
-@storable("array-sample")
 @dataclass(frozen=True, eq=False)
 class ArraySample(Sample):
     """A sample in memory. It refers to the caller's arrays, of any numeric type, and copies none."""

@@ -10,13 +10,11 @@ from statsel.arrays import Array, Floats
 from statsel.data.frames import as_series, is_frame, library_of
 from statsel.errors import StatselError
 from statsel.report.numbers import format_value
-from statsel.results.storable import storable
 
 SECONDS_PER_DAY = 86_400
 _TIME_UNITS = (("day", 1.0), ("hour", 24.0), ("minute", 1440.0), ("second", float(SECONDS_PER_DAY)))
 
 
-@storable("scale")
 @dataclass(frozen=True)
 class Scale:
     """Numbers count from `origin`; dates and durations count days, dates from day `origin` of the epoch.

@@ -15,12 +15,12 @@ from statsel.data.columns import rows_by_label
 from statsel.data.design import EMPTY_SUBSET
 from statsel.data.frames import Frame
 from statsel.data.parts import Parts
-from statsel.data.recipe import Layout, Recipe, refuse_in_parts
 from statsel.data.sample import ArraySample, Chunk, Sample, hash_rows
 from statsel.data.scale import Scale
+from statsel.data.stream_design import StreamDesign, StreamLayout, refuse_in_parts
 from statsel.errors import StatselError
+from statsel.persistence.pickling import Picklable
 from statsel.progress import progress
-from statsel.results.pickling import restore, state_of
 
 T = TypeVar("T")
 
@@ -47,22 +47,20 @@ class _Unanswered(BaseException):
 
 
 @dataclass(frozen=True, eq=False)
-class Stream:
-    """A table in parts, a recipe for its rows, and their layout."""
+class Stream(Picklable):
+    """A table in parts, a recipe for its rows, and their layout. A Dask graph may hold the user's lambdas."""
 
     parts: Parts
-    recipe: Recipe
-    layout: Layout
-
-    __getstate__, __setstate__ = state_of, restore  # a Dask graph may hold the user's lambdas
+    recipe: StreamDesign
+    layout: StreamLayout
 
     @classmethod
-    def open(cls, parts: Parts, recipe: Recipe) -> "Stream":
+    def open(cls, parts: Parts, recipe: StreamDesign) -> "Stream":
         """Find the layout, in one pass unless it is known."""
         plain = not recipe.subset and not recipe.formula.groups and all(term.column for term in recipe.formula.left)
         if plain and parts.float_rows is not None:
-            return cls(parts, recipe, Layout.of_floats(parts.float_rows))
-        layout = parts.reduce(recipe.columns, partial(Layout.find, recipe), Layout.__add__)
+            return cls(parts, recipe, StreamLayout.of_floats(parts.float_rows))
+        layout = parts.reduce(recipe.columns, partial(StreamLayout.find, recipe), StreamLayout.__add__)
         if recipe.subset and not layout.rows.total() + layout.unlabelled:
             raise StatselError(EMPTY_SUBSET)
         return cls(parts, recipe, layout)
@@ -155,7 +153,7 @@ class StreamSample(Sample):
         return self.stream.hashes[self.level]
 
 
-def _count(recipe: Recipe, jobs: Mapping[Any, _Job], frame: Frame) -> dict[Any, Any]:
+def _count(recipe: StreamDesign, jobs: Mapping[Any, _Job], frame: Frame) -> dict[Any, Any]:
     """Do each job on its group's rows of one block."""
     block = recipe.read(frame)
     labels = block.labels()

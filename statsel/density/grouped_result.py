@@ -11,14 +11,14 @@ import pandas as pd
 
 from statsel.data.columns import group_labels_of, rows_by_label
 from statsel.data.frames import Frame
-from statsel.errors import StatselError, suggestion
+from statsel.errors import StatselError, present, suggestion
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.results.base import Result
-from statsel.results.storable import storable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from statsel.density.model import DensitySelection
     from statsel.report.summary import Summary
 
 SHOWN_GROUPS = 30
@@ -26,11 +26,11 @@ DRAWN_GROUPS = 10  # more lines than colours cannot be told apart
 NOTED_GROUPS = 12
 
 
-@storable("grouped-result")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class GroupedResult(Result, Mapping[Any, Any]):
     """A mapping from each group to its result. `failures` gives the reason for each group that has none."""
 
+    model: "DensitySelection"
     name: str
     results: dict[Any, Any]
     failures: dict[Any, str]
@@ -61,7 +61,7 @@ class GroupedResult(Result, Mapping[Any, Any]):
 
     def predict(self, data: Any) -> pd.Series:
         """Return the density for each row of a frame under its own group's fit; NaN if its group is missing."""
-        frame, formula = Frame(data), self.model.formula
+        frame, formula = Frame(data), present(self.model.formula)
         groups = group_labels_of({term.name: term.evaluate(frame) for term in formula.groups})
         needed = {name: frame[name] for term in (*formula.left, *formula.right) for name in term.columns}
         density = np.full(frame.rows, np.nan)
@@ -77,7 +77,7 @@ class GroupedResult(Result, Mapping[Any, Any]):
     def plot(self, ax: "Axes | None" = None) -> Any:
         """Draw the groups' estimates together: the ten largest, if there are more."""
         drawn = {_text(level): result for level, result in self._largest(DRAWN_GROUPS).items()}
-        title = self.name + f" (largest {len(drawn)} of {len(self):,})" * (len(drawn) < len(self))
+        title = self.name + (f" (largest {len(drawn)} of {len(self):,})" if len(drawn) < len(self) else "")
         return self._first.plot_together(drawn, title, ax)
 
     @property
@@ -109,14 +109,17 @@ class GroupedResult(Result, Mapping[Any, Any]):
         notes = [
             note if len(levels) == len(self) else f"{'; '.join(levels)}: {note}" for note, levels in groups_of.items()
         ]
-        own = [*self.notes[:NOTED_GROUPS]] + [f"In all, {len(self.failures):,} groups were not fitted."] * (
-            len(self.notes) > NOTED_GROUPS
+        own = [*self.notes[:NOTED_GROUPS]] + (
+            [f"In all, {len(self.failures):,} groups were not fitted."] if len(self.notes) > NOTED_GROUPS else []
         )
         return (
             own
             + notes
-            + [f"Notes are shown for the {NOTED_GROUPS} largest groups; each group's result has its own."]
-            * (len(self) > NOTED_GROUPS)
+            + (
+                [f"Notes are shown for the {NOTED_GROUPS} largest groups; each group's result has its own."]
+                if len(self) > NOTED_GROUPS
+                else []
+            )
         )
 
     def summary(self) -> "Summary":
@@ -125,7 +128,7 @@ class GroupedResult(Result, Mapping[Any, Any]):
         return Summary(self.subject, [self._head(""), self._table()], self._all_notes())
 
     def to_document(self) -> Section:
-        from statsel.density.document import methods
+        from statsel.density.common.document import methods
 
         findings = [f"Group {_text(level)}. {result.findings()[0]}" for level, result in self._largest(5).items()]
         paragraph, references = methods(list(self.values()))

@@ -9,20 +9,20 @@ import pandas as pd
 
 from statsel.arrays import Ints
 from statsel.data.columns import Labels, rows_by_label
+from statsel.data.findings import Dropped
 from statsel.data.formula import Term
-from statsel.density.problem import Fit, Problem, RowWeights
-from statsel.density.settings import Settings
+from statsel.density.common.problem import Problem, RowWeights
+from statsel.density.common.settings import Settings
 from statsel.errors import StatselError, TooLittleData
+from statsel.persistence.pickling import LIVE
 from statsel.progress import progress
 from statsel.results.base import Result
-from statsel.results.storable import LIVE, RAW, storable
-from statsel.tally.rows import count_rows
+from statsel.selection.loop import Fit
 
 if TYPE_CHECKING:
     from statsel.data.stream import Stream
 
 
-@storable("grouped-problem")
 @dataclass(frozen=True, eq=False)
 class GroupedProblem(Problem):
     """Each group's problem, or else the reason why it has none. `unlabelled` rows belong to no group."""
@@ -30,7 +30,7 @@ class GroupedProblem(Problem):
     name: str
     problems: dict[Any, Problem | str]
     unlabelled: int
-    codes: Ints | None = field(metadata=RAW)
+    codes: Ints | None
     stream: "Stream | None" = field(default=None, metadata=LIVE)
 
     @classmethod
@@ -81,7 +81,7 @@ class GroupedProblem(Problem):
         if not results:
             reason = next(iter(failures.values()), "Every label is missing.")
             raise StatselError(f"No group of {self.name!r} can be fitted. {reason}")
-        notes = [f"{count_rows(self.unlabelled)} dropped for a missing {self.name}."] * bool(self.unlabelled)
+        notes = [str(Dropped(self.unlabelled, self.name))] if self.unlabelled else []
         notes += [f"The group {level!r} was not fitted: {reason}" for level, reason in failures.items()]
         return GroupedResult(
             **fit.record,

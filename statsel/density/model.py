@@ -1,24 +1,40 @@
 """The model that users start from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import pandas as pd
 
 from statsel import limits
 from statsel.arrays import Ints
-from statsel.criteria.scheme import Scheme
 from statsel.data.columns import label_column
 from statsel.data.design import Design
 from statsel.data.formula import Formula
 from statsel.data.frames import is_streamed, per_row
-from statsel.density.problem import Fit, Problem
+from statsel.density.common.problem import Problem
+from statsel.density.common.settings import Settings
+from statsel.density.kinds import kind_of
 from statsel.density.reading import Resolver, problem_of_data, problem_of_design, row_weights
-from statsel.density.settings import Settings
+from statsel.density.univariate.families.table import resolve
 from statsel.options import Seed, generator, refuse_unknown
+from statsel.persistence.pickling import LIVE
 from statsel.results.calls import describe_call, describe_seed
-from statsel.results.storable import LIVE, storable
+from statsel.selection.loop import Fit
+from statsel.selection.scheme import Scheme
+
+if TYPE_CHECKING:
+    from statsel.density.common.result import SelectionResult
+    from statsel.density.conditional.result import ConditionalResult
+    from statsel.density.conditional.transition import TransitionResult
+    from statsel.density.grouped_result import GroupedResult
+    from statsel.density.joint.result import JointResult
+    from statsel.density.survival.result import SurvivalResult
+    from statsel.density.univariate.result import DensityResult
+
+AnyResult: TypeAlias = (
+    "DensityResult | JointResult | ConditionalResult | TransitionResult | SurvivalResult | GroupedResult"
+)
 
 _DEFAULTS = {
     "family": "auto", "support": None, "resolution": None, "period": None,
@@ -27,7 +43,6 @@ _DEFAULTS = {
 _WEIGHTS = ("weights", "freq_weights")
 
 
-@storable("density-selection")
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class DensitySelection:
     """Data, and the families of density estimators to choose from.
@@ -66,7 +81,7 @@ class DensitySelection:
     settings: Settings
     formula: Formula | None
     call: str
-    per_row: Callable[[str, Any], Any] | None = field(metadata=LIVE)
+    per_row: Callable[[str, Any], Any] | None = field(default=None, metadata=LIVE)
 
     def __init__(
         self,
@@ -85,12 +100,12 @@ class DensitySelection:
         options = dict(
             zip(_DEFAULTS, (family, support, resolution, period, weights, freq_weights, missing), strict=True)
         )
-        settings = Settings.of(family, support, resolution, period, missing)
+        settings = Settings.of(resolve(family), support, resolution, period, missing)
         if is_streamed(data):
-            problem, _, resolve = _streamed(None, data, None, settings, options)
+            problem, _, resolver = _streamed(None, data, None, settings, options)
         else:
-            problem, resolve = problem_of_data(data, settings, weights, freq_weights)
-        self._fill(problem, settings, None, describe_call("DensitySelection", "data", **_changed(options)), resolve)
+            problem, resolver = problem_of_data(data, settings, weights, freq_weights)
+        self._fill(problem, settings, None, describe_call("DensitySelection", "data", **_changed(options)), resolver)
 
     @classmethod
     def from_formula(cls, formula: str, data: Any, subset: Any = None, **options: Any) -> "DensitySelection":
@@ -116,17 +131,20 @@ class DensitySelection:
         """
         refuse_unknown("from_formula", {name: v for name, v in options.items() if name not in _DEFAULTS}, _DEFAULTS)
         options = _DEFAULTS | options
-        settings = Settings.of(*(options[name] for name in ("family", "support", "resolution", "period", "missing")))
+        settings = Settings.of(
+            resolve(options["family"]), *(options[name] for name in ("support", "resolution", "period", "missing"))
+        )
         if is_streamed(data):
-            problem, parsed, resolve = _streamed(str(formula), data, subset, settings, options)
+            problem, parsed, resolver = _streamed(str(formula), data, subset, settings, options)
         else:
             weighting = {name: options[name] for name in _WEIGHTS}
             design = Design.build(formula, data, subset, weighting)
+            design = kind_of(design.formula).settled(design)
             problem = problem_of_design(design, settings, row_weights(design.option, **weighting))
-            parsed, resolve = design.formula, design.option
+            parsed, resolver = design.formula, design.option
         call = describe_call("DensitySelection.from_formula", repr(formula), "data", subset=subset, **_changed(options))
         model = cls.__new__(cls)
-        model._fill(problem, settings, parsed, call, resolve)
+        model._fill(problem, settings, parsed, call, resolver)
         return model
 
     def of_group(self, problem: Problem) -> "DensitySelection":
@@ -134,6 +152,11 @@ class DensitySelection:
         model = type(self).__new__(type(self))
         model._fill(problem, self.settings, self.formula, self.call, None)
         return model
+
+    def _compare(self, result: "SelectionResult", others: Sequence[Any] | Mapping[Any, Any]) -> pd.DataFrame:
+        from statsel.density.compare import compare
+
+        return compare(result, others)
 
     def _fill(self, *values: Any) -> None:
         vars(self).update(zip(self.__dataclass_fields__, values, strict=True))
@@ -152,7 +175,7 @@ class DensitySelection:
         penalty: Callable[[pd.DataFrame], Any] | None = None,
         rng: Seed = 0,
         **unknown: Any,
-    ) -> Any:
+    ) -> "AnyResult":
         """Score the candidates, and return the best as a distribution and a record of the choice.
 
         Parameters
@@ -193,7 +216,7 @@ class DensitySelection:
         call = f"{self.call}.{describe_call('fit', method=method, **options)}"
         record = {"model": self, "call": call, "seed": describe_seed(rng)}
         seed = rng if type(rng) is int and rng >= 0 else int(generator(rng).integers(2**63))
-        return self.problem.solve(Fit(scheme, labels, seed, record))
+        return cast("AnyResult", self.problem.solve(Fit(scheme, labels, seed, record)))
 
     def _fold_labels(self, folds: Any) -> tuple[Ints, int]:
         values = self.per_row("folds", folds) if self.per_row else per_row("folds", folds, self.problem.rows)

@@ -8,12 +8,12 @@ from typing import Any, NoReturn
 from statsel import limits
 from statsel.data.formula import Formula, Term
 from statsel.data.parts import parts_of
-from statsel.data.recipe import Recipe
 from statsel.data.stream import Stream, StreamSample
+from statsel.data.stream_design import StreamDesign
+from statsel.density.common.problem import Problem
+from statsel.density.common.settings import Settings
 from statsel.density.groups import GroupedProblem
-from statsel.density.problem import Problem
 from statsel.density.reading import problem_of_sample
-from statsel.density.settings import Settings
 from statsel.errors import StatselError, TooLittleData
 
 
@@ -30,7 +30,7 @@ def problem_of_stream(
     if not formula.left:
         raise StatselError("data has no columns. Pass at least one.")
     limits.enforce(len(formula.left), limits.DIMENSIONS, "variables", "Pass fewer columns, or name fewer in a formula.")
-    recipe, parts = Recipe.of(formula, parts, options)
+    recipe, parts = StreamDesign.of(formula, parts, options)
     stream = Stream.open(parts, recipe)
     if not formula.groups:
         return problem_of_sample(StreamSample(stream), settings), formula

@@ -27,14 +27,14 @@ MOST_DESCRIBED = 4  # columns that get a sentence and a picture each
 def _title(result: "RobustMeanResult") -> str:
     matrix = result.model.matrix
     what = ", ".join(matrix.names) if len(matrix.names) <= 3 else f"{len(matrix.names):,} columns"
-    return f"Mean of {what}" + f" by {matrix.grouping}" * (matrix.grouping is not None)
+    return f"Mean of {what}" + (f" by {matrix.grouping}" if matrix.grouping is not None else "")
 
 
 def _head(result: "RobustMeanResult") -> list[tuple[str, Any]]:
     matrix, sigma, margin = result.model.matrix, result.model.sigma, result.found.margin
     items: list[tuple[str, Any]] = [("No. observations", result.nobs), ("No. dropped", result.n_dropped)]
-    items += [("No. groups", len(matrix.levels))] * (matrix.grouping is not None)
-    items += [("No. clusters", matrix.n_clusters)] * (matrix.n_clusters is not None)
+    items += [("No. groups", len(matrix.levels))] if matrix.grouping is not None else []
+    items += [("No. clusters", matrix.n_clusters)] if matrix.n_clusters is not None else []
     items += [("Method", result.method)]
     if isinstance(margin, MedianBound):
         least, most = int(margin.blocks.min()), int(margin.blocks.max())
@@ -120,12 +120,12 @@ def _figures(result: "RobustMeanResult") -> list[Figure]:
 def _methods(result: "RobustMeanResult") -> tuple[str, list[str]]:
     method = "lee_valiant" if result.method == "auto" else result.method
     cited, reference = SOURCES[method]
-    text = f"Means were estimated by {'the ' * (method in ('mom', 'lepski'))}{ESTIMATORS[method]} ({cited})"
+    text = f"Means were estimated by {'the ' if method in ('mom', 'lepski') else ''}{ESTIMATORS[method]} ({cited})"
     if result.method == "auto":
         text += ", with the ordinary mean as its pilot, after pulling in any wild values"
     if method == "lee_valiant":
         text += ". Intervals are Student's, lengthened on the side of the longer tail by a Cornish–Fisher correction"
-        text += ", or Wilson's for proportions" * bool(result.found.binary.any()) + ", and are asymptotic."
+        text += (", or Wilson's for proportions" if result.found.binary.any() else "") + ", and are asymptotic."
     elif result.guarantee == "finite-sample":
         text += ". Intervals hold at any sample size, for independent data whose standard deviation is at most sigma."
     else:

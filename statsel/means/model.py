@@ -11,14 +11,12 @@ from statsel.means.notes import notes_on
 from statsel.means.result import RobustMeanResult
 from statsel.options import Seed, choice, generator, integer, probability, refuse_unknown
 from statsel.results.calls import describe_call, describe_seed
-from statsel.results.storable import storable
 from statsel.subgaussian.clusters import by_cluster
-from statsel.subgaussian.fit import BOUNDED, Recipe, estimate_means
+from statsel.subgaussian.fit import BOUNDED, MeanEstimator, estimate_means
 
 _OPTIONS = ("sigma", "cluster", "missing")
 
 
-@storable("robust-mean")
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class RobustMean:
     """The mean of each column, for data that may be skewed or heavy-tailed.
@@ -112,17 +110,17 @@ class RobustMean:
             A seed or a Generator, for the blocks.
         """
         refuse_unknown("fit", unknown, ("method", "alpha", "blocks", "radius", "rng"))
-        recipe = self._recipe(method, probability("alpha", alpha), blocks, radius)
+        estimator = self._estimator(method, probability("alpha", alpha), blocks, radius)
         units = by_cluster(self.matrix, plain_means=self.sigma is not None)
-        found = estimate_means(units, recipe, self.sigma, generator(rng), recipe.level)
-        options = describe_call("fit", method=recipe.method, alpha=recipe.level, blocks=blocks, radius=radius)
+        found = estimate_means(units, estimator, self.sigma, generator(rng), estimator.level)
+        options = describe_call("fit", method=estimator.method, alpha=estimator.level, blocks=blocks, radius=radius)
         return RobustMeanResult(
             model=self, nobs=self.matrix.rows, n_dropped=self.matrix.dropped, call=f"{self.call}.{options}",
-            notes=tuple(notes_on(self.matrix, found, recipe, self.sigma)), seed=describe_seed(rng),
-            recipe=recipe, found=found,
+            notes=tuple(notes_on(self.matrix, found, estimator, self.sigma)), seed=describe_seed(rng),
+            estimator=estimator, found=found,
         )  # fmt: skip
 
-    def _recipe(self, method: Any, alpha: float, blocks: Any, radius: Any) -> Recipe:
+    def _estimator(self, method: Any, alpha: float, blocks: Any, radius: Any) -> MeanEstimator:
         default = "auto" if self.sigma is None else "catoni"
         method = choice("method", default if method is None else method, ("auto", *BOUNDED, "lee_valiant"))
         if self.sigma is not None and method not in BOUNDED:
@@ -134,7 +132,7 @@ class RobustMean:
         if radius is not None and method != "mom":
             raise StatselError(f"radius does not apply to method={method!r}. Leave it out, or use method='mom'.")
         exact = radius is None or choice("radius", radius, ("exact", "2e")) == "exact"
-        return Recipe(method, alpha, 2, None if blocks is None else integer("blocks", blocks, 1), exact)
+        return MeanEstimator(method, alpha, 2, None if blocks is None else integer("blocks", blocks, 1), exact)
 
     def digest(self) -> str:
         """Return a hash of the data."""

@@ -8,14 +8,13 @@ import pandas as pd
 from statsel import limits
 from statsel.arrays import Floats, Ints
 from statsel.data.matrix import Matrix
-from statsel.errors import StatselError
-from statsel.multitest import subjects
+from statsel.errors import StatselError, present
+from statsel.multitest import hypotheses as subjects
 from statsel.multitest.corrections import CORRECTIONS, adjust
 from statsel.multitest.evidence import Evidence
-from statsel.multitest.result import MultipleTestResult, Subject
+from statsel.multitest.result import HypothesisFamily, MultipleTestResult
 from statsel.options import choice
 from statsel.results.calls import describe_call
-from statsel.results.storable import present
 from statsel.subgaussian.clusters import by_cluster, crossed, influence
 from statsel.subgaussian.fit import Estimates, refuse_level
 from statsel.subgaussian.margins import DifferenceMargin, StudentMargin
@@ -53,14 +52,14 @@ def compare_pairs(result: "RobustMeanResult", method: str, alpha: float) -> Mult
     )  # fmt: skip
 
 
-def _subject(matrix: Matrix, first: Ints, second: Ints) -> Subject:
+def _subject(matrix: Matrix, first: Ints, second: Ints) -> HypothesisFamily:
     names = [f"({name_of(level)})" if isinstance(level, tuple) else name_of(level) for level in matrix.levels]
     labels = pd.Index([f"{names[b]} - {names[a]}" for a, b in zip(first.tolist(), second.tolist(), strict=True)])
     what = matrix.names[0]
     if len(matrix.names) > 1:
         labels, what = pd.MultiIndex.from_product([matrix.names, labels], names=["variable", "pair"]), "each column"
     hypotheses = f"the mean of {what} is the same in each pair of groups of {matrix.grouping}"
-    return Subject(
+    return HypothesisFamily(
         "pairs", f"Pairwise comparisons of {what} by {matrix.grouping}", hypotheses, "difference in means", labels
     )
 
@@ -81,13 +80,13 @@ def _bounded(result: "RobustMeanResult", margin: Bound, first: Ints, second: Int
 
 
 def _student(matrix: Matrix, found: Estimates, first: Ints, second: Ints) -> Evidence:
-    se, tilt = _errors(found, len(matrix.levels))
+    se, skewness = _errors(found, len(matrix.levels))
     df = np.maximum(found.n - 1.0, 1)
     with np.errstate(invalid="ignore", divide="ignore"):
         joint = np.hypot(se[first], se[second])
         a, b = se[first] / joint, se[second] / joint
         joint_df = 1 / (a**4 / df[first] + b**4 / df[second])
-        joint_tilt = tilt[second] * b**3 - tilt[first] * a**3
+        joint_skewness = skewness[second] * b**3 - skewness[first] * a**3
         if (correlation := _correlations(matrix)) is not None:
             joint = joint * np.sqrt(np.maximum(1 - 2 * correlation * a * b, 0))
             joint_df = np.minimum(df[first], df[second])
@@ -96,25 +95,25 @@ def _student(matrix: Matrix, found: Estimates, first: Ints, second: Ints) -> Evi
     # Shared clusters can make a difference more precise than the two corrections for heavy tails.
     estimate = np.where(joint > 0, np.clip(estimate, centre - 1.5 * joint, centre + 1.5 * joint), estimate)
     short, n = np.isnan(centre) | np.isnan(joint), found.n[first] + found.n[second]
-    margin = StudentMargin(joint, joint_df, joint_tilt)
+    margin = StudentMargin(joint, joint_df, joint_skewness)
     return Evidence(estimate, centre, np.zeros(len(first)), margin, n, (joint == 0) & ~short, short)
 
 
 def _errors(found: Estimates, groups: int) -> tuple[Floats, Floats]:
-    """Return the standard error and the tilt of each mean."""
+    """Return the standard error and the skewness of each mean."""
     n = np.maximum(found.n, 1)
-    se, tilt = found.spread / np.sqrt(n), np.nan_to_num(found.tilt)
+    se, skewness = found.spread / np.sqrt(n), np.nan_to_num(found.skewness)
     # A small group that missed its tail looks symmetric, so it is taken to be as skewed as the groups are on average.
-    skewness = np.average((tilt * np.sqrt(n)).reshape(-1, groups), axis=1, weights=n.reshape(-1, groups))
-    common = np.clip(np.repeat(skewness, groups) / np.sqrt(n), -MOST_BORROWED_TILT, MOST_BORROWED_TILT)
-    tilt = np.where(np.abs(common) > np.abs(tilt), common, tilt)
+    of_rows = np.average((skewness * np.sqrt(n)).reshape(-1, groups), axis=1, weights=n.reshape(-1, groups))
+    common = np.clip(np.repeat(of_rows, groups) / np.sqrt(n), -MOST_BORROWED_TILT, MOST_BORROWED_TILT)
+    skewness = np.where(np.abs(common) > np.abs(skewness), common, skewness)
     if found.binary.any():
         total = n + 2 * ADDED_EVENTS
         share = np.where(found.binary, (n * found.mean + ADDED_EVENTS) / total, 0.5)
         variance = share * (1 - share)
         se = np.where(found.binary & (n > 1), np.sqrt(variance / total), se)
-        tilt = np.where(found.binary, (1 - 2 * share) / np.sqrt(variance * total), tilt)
-    return se, tilt
+        skewness = np.where(found.binary, (1 - 2 * share) / np.sqrt(variance * total), skewness)
+    return se, skewness
 
 
 def _correlations(matrix: Matrix) -> Floats | None:

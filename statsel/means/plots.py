@@ -32,7 +32,9 @@ def plot_means(result: "RobustMeanResult", ax: "Axes | None", positions: Ints) -
     columns = np.unique(positions // len(matrix.levels)).tolist()
     what = f"mean of {matrix.names[columns[0]]}" if len(columns) == 1 else "mean"
     if len(columns) == 1 and (scale := matrix.scales.get(columns[0])) is not None:
-        what += ", in days" * (scale.kind != "number") + f" from {scale.describe(0.0)}" * (scale.kind != "duration")
+        what += (", in days" if scale.kind != "number" else "") + (
+            f" from {scale.describe(0.0)}" if scale.kind != "duration" else ""
+        )
     label(ax, what, (matrix.grouping or "") if named else "rank of the estimate")
     key_above(ax)
     return ax

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,17 @@ from statsel.arrays import Floats, Ints
 from statsel.options import probability, refuse_unknown
 from statsel.report.document import Section
 from statsel.results.base import Result
-from statsel.results.storable import storable
-from statsel.subgaussian.fit import Estimates, Recipe, refuse_level
+from statsel.subgaussian.fit import Estimates, MeanEstimator, refuse_level
 from statsel.subgaussian.radii import Bound
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from statsel.means.model import RobustMean
     from statsel.multitest.result import MultipleTestResult
     from statsel.report.summary import Summary
 
 
-@storable("robust-mean-result")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RobustMeanResult(Result):
     """A mean for each column, for each group, or for each column within each group.
@@ -36,20 +35,19 @@ class RobustMeanResult(Result):
     ('finite-sample', [[0.57, 1.41]])
     """
 
-    recipe: Recipe
+    model: "RobustMean"
+    estimator: MeanEstimator
     found: Estimates
-
-    KEPT: ClassVar[tuple[str, ...]] = ("data_hash",)
 
     @property
     def method(self) -> str:
         """The estimator."""
-        return self.recipe.method
+        return self.estimator.method
 
     @property
     def alpha(self) -> float:
         """One less the level of the intervals, unless another is asked for."""
-        return self.recipe.level
+        return self.estimator.level
 
     @property
     def guarantee(self) -> str:

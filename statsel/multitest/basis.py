@@ -11,15 +11,13 @@ from statsel.arrays import Floats
 from statsel.data.columns import Column, numeric_columns
 from statsel.data.matrix import Block
 from statsel.errors import StatselError
-from statsel.estimates.bases import BASES
+from statsel.numerics.bases import BASES
 from statsel.options import choice, integer, number
-from statsel.results.storable import storable
 
 CHUNK_ENTRIES = 2**18  # evaluated at a time
 GRID = 4_097  # points at which the user's functions are examined
 
 
-@storable("basis-facts")
 @dataclass(frozen=True, eq=False)
 class BasisFacts:
     """The functions that were tested. `peak` has their largest absolute values, `known` exactly or from a grid."""
@@ -79,8 +77,8 @@ def _named(basis: str, p: Any) -> tuple[Any, list[str], Floats]:
 
 
 def _given(basis: Any, p: Any, low: float, high: float) -> tuple[Any, list[str], Floats]:
-    from statsel.families.projection import orthonormalised
-    from statsel.families.shapes import call
+    from statsel.density.univariate.families.projection import orthonormalised
+    from statsel.numerics.kernels import call
 
     if not (isinstance(basis, Sequence) and basis and all(map(callable, basis))):
         listed = ", ".join(map(repr, BASES))

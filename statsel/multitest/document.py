@@ -89,12 +89,14 @@ def _hypotheses_table(result: "MultipleTestResult") -> Table:
     if result.subject.kind == "means" and (scales := result.model.matrix.scales):
         for row, column in zip(rows, positions.tolist(), strict=True):
             row[1:] = [as_text(scales.get(column), value) for value in row[1:]]
-    notes = [f"The estimate is the {result.subject.effect}."] * (result.evidence is not None)
+    notes = [f"The estimate is the {result.subject.effect}."] if result.evidence is not None else []
     notes += [
         f"The intervals hold together at {percent(1 - result.alpha)} ({result.guarantee})."
     ] * result.has_intervals
-    notes += ["n counts clusters."] * (result.evidence is not None and result.model.matrix.n_clusters is not None)
-    notes += ["The strongest evidence comes first."] * (len(result.raw) > SHOWN)
+    notes += (
+        ["n counts clusters."] if result.evidence is not None and result.model.matrix.n_clusters is not None else []
+    )
+    notes += ["The strongest evidence comes first."] if len(result.raw) > SHOWN else []
     return Table("Hypotheses", ["", *frame], rows, " ".join(notes), SHOWN, len(result.raw) - len(rows))
 
 
@@ -102,7 +104,7 @@ def _steps_table(result: "MultipleTestResult") -> list[Table]:
     counts = np.bincount(result.step)[1:]
     left = result.n_tests - np.cumsum(counts) + counts
     rows = [[str(number + 1), int(left[number]), int(count)] for number, count in enumerate(counts)]
-    return [Table("Steps", ["step", "hypotheses left", "rejected"], rows, shown=SHOWN_STEPS)] * (len(rows) > 1)
+    return [Table("Steps", ["step", "hypotheses left", "rejected"], rows, shown=SHOWN_STEPS)] if len(rows) > 1 else []
 
 
 def _has_rates(result: "MultipleTestResult") -> bool:
@@ -148,12 +150,12 @@ def _findings(result: "MultipleTestResult") -> list[str]:
 def _methods(result: "MultipleTestResult") -> tuple[str, list[str]]:
     if result.maxima is not None:
         sources = [_WESTFALL if result.maxima.scheme == "permutation" else _ROMANO]
-        sources += [_LANGSRUD] * (result.maxima.scheme == "rotation")
+        sources += [_LANGSRUD] if result.maxima.scheme == "rotation" else []
         how = f"the step-down maximum over {result.maxima.values.shape[1]:,} resamples by {result.maxima.scheme}"
     else:
-        sources = [_HOLM] * (result.method == "holm") + [_BENJAMINI] * (result.method == "fdr_bh")
+        sources = ([_HOLM] if result.method == "holm" else []) + ([_BENJAMINI] if result.method == "fdr_bh" else [])
         how = CORRECTIONS[result.method][0]
-    how += f" ({'; '.join(cited for cited, _ in sources)})" * bool(sources)
+    how += f" ({'; '.join(cited for cited, _ in sources)})" if sources else ""
     text = f"We adjusted {counted(result.n_tests, 'p-value')}."
     if result.evidence is not None:
         sources += [SOURCES[result.test]] if result.test in SOURCES else []
@@ -187,7 +189,7 @@ def summary(result: "MultipleTestResult") -> Summary:
         *_steps_table(result),
         *_rates(result),
     ]
-    opening = [f"Hypotheses: {result.subject.hypotheses}."] * (result.evidence is not None)
+    opening = [f"Hypotheses: {result.subject.hypotheses}."] if result.evidence is not None else []
     return Summary(result.subject.title, blocks, [*opening, *result.notes])
 
 

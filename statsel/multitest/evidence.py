@@ -6,17 +6,15 @@ import numpy as np
 
 from statsel.arrays import Bools, Floats, Ints
 from statsel.data.matrix import Matrix
-from statsel.errors import StatselError, TooLittleData
-from statsel.multitest.panel import Panel, degrees_of_freedom, statistic
-from statsel.results.storable import present, storable
+from statsel.errors import StatselError, TooLittleData, present
+from statsel.multitest.group_moments import GroupMoments, degrees_of_freedom, statistic
 from statsel.subgaussian.clusters import crossed, influence
-from statsel.subgaussian.fit import Estimates, Recipe, estimate_means
+from statsel.subgaussian.fit import Estimates, MeanEstimator, estimate_means
 from statsel.subgaussian.margins import DifferenceMargin, Margin, StudentMargin
 
 SMALLEST_PVALUE = 1e-300  # no finite sample gives a p-value of zero
 
 
-@storable("evidence")
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """What the data say of each hypothesis. The `margin` is about the `centre`, which is compared with `null`.
@@ -68,16 +66,18 @@ class Evidence:
         return pvalues
 
 
-def panel_of(units: Matrix) -> Panel:
+def panel_of(units: Matrix) -> GroupMoments:
     """Return the panel of the groups that have two rows or more, or of their difference if they share clusters."""
     if crossed(units):
         differences = _shared_differences(units)
-        return Panel.of(differences, np.array([len(differences)]))
+        return GroupMoments.of(differences, np.array([len(differences)]))
     values, large = units.by_group(), units.sizes > 1
     if large.sum() < min(len(large), 2):
         what = "clusters" if units.n_clusters else "rows"
-        raise TooLittleData(f"A test needs two or more {what}{' in each of two groups' * (len(large) > 1)}. Add data.")
-    return Panel.of(values if large.all() else values[np.repeat(large, units.sizes)], units.sizes[large])
+        raise TooLittleData(
+            f"A test needs two or more {what}{' in each of two groups' if len(large) > 1 else ''}. Add data."
+        )
+    return GroupMoments.of(values if large.all() else values[np.repeat(large, units.sizes)], units.sizes[large])
 
 
 def _shared_differences(units: Matrix) -> Floats:
@@ -97,21 +97,25 @@ def _shared_differences(units: Matrix) -> Floats:
     return np.where((seen > 0) & enough, means[1] - means[0] + errors * np.sqrt(count * (count - 1.0)), np.nan)
 
 
-def student_evidence(panel: Panel, null: Floats, least_variance: float = 0.0) -> Evidence:
+def student_evidence(group_moments: GroupMoments, null: Floats, least_variance: float = 0.0) -> Evidence:
     """Return Student's or Welch's tests. A constant column is tested only if it has a known `least_variance`."""
-    k, count, errors = len(panel.sizes), panel.count, panel.errors
+    k, count, errors = len(group_moments.sizes), group_moments.count, group_moments.errors
     groups = (count > 1).sum(axis=0)
-    short, constant = groups < min(k, 2), panel.overall_variance == 0
+    short, constant = groups < min(k, 2), group_moments.overall_variance == 0
     root = None
     with np.errstate(all="ignore"):
         df = np.where(short | (constant & (k > 1)), 1, degrees_of_freedom(errors, count))
-        mean = np.where(count > (k > 2), panel.mean, np.nan)
+        mean = np.where(count > (k > 2), group_moments.mean, np.nan)
         if k <= 2:
-            estimate = panel.anchor + panel.unit * mean[0] if k == 1 else panel.unit * (mean[1] - mean[0])
+            estimate = (
+                group_moments.anchor + group_moments.unit * mean[0]
+                if k == 1
+                else group_moments.unit * (mean[1] - mean[0])
+            )
         else:
-            estimate = panel.unit * (np.fmax.reduce(mean) - np.fmin.reduce(mean))
-            root = np.where(short | constant, np.nan, statistic(panel.mean, errors, count))
-        se = panel.unit * np.sqrt(np.sort(np.where(count > 1, errors, 0), axis=0)[-2:].sum(axis=0))
+            estimate = group_moments.unit * (np.fmax.reduce(mean) - np.fmin.reduce(mean))
+            root = np.where(short | constant, np.nan, statistic(group_moments.mean, errors, count))
+        se = group_moments.unit * np.sqrt(np.sort(np.where(count > 1, errors, 0), axis=0)[-2:].sum(axis=0))
         if least_variance:
             se, constant = np.where(constant, np.sqrt(least_variance / count[0]), se), np.zeros_like(constant)
     margin = StudentMargin(se, df, np.zeros(len(se)))
@@ -133,7 +137,7 @@ def bounded_evidence(
     values = present(units.values)
     constant = (np.fmin.reduce(values) == np.fmax.reduce(values)) & skip_constant
     level = alpha / max(int((~constant & (units.counts > 1).all(axis=0)).sum()), 1)
-    found = estimate_means(units, Recipe(test, level / k, sides), sigma, rng, alpha)
+    found = estimate_means(units, MeanEstimator(test, level / k, sides), sigma, rng, alpha)
     estimate, margin = found.estimate, found.margin
     if k == 2:
         first, second = np.arange(len(estimate)).reshape(-1, 2).T

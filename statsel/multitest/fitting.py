@@ -8,12 +8,12 @@ import numpy as np
 from statsel.arrays import Floats
 from statsel.data.matrix import Matrix
 from statsel.errors import StatselError
-from statsel.multitest import subjects
+from statsel.multitest import hypotheses as subjects
 from statsel.multitest.choice import skewed
 from statsel.multitest.corrections import CORRECTIONS, adjust
 from statsel.multitest.evidence import Evidence, bounded_evidence, panel_of, student_evidence
+from statsel.multitest.group_moments import GroupMoments
 from statsel.multitest.maximum import resample_count, step_down
-from statsel.multitest.panel import Panel
 from statsel.options import choice, probability
 from statsel.subgaussian.clusters import by_cluster
 from statsel.subgaussian.fit import BOUNDED
@@ -105,21 +105,25 @@ def _bounded(
 def _student(
     model: "MultipleTest", units: Matrix, how: Procedure, rng: np.random.Generator
 ) -> tuple[dict[str, Any], list[str]]:
-    panel = panel_of(units)
-    if len(panel.sizes) > 2 and (how.alternative != "two-sided" or model.null.any()):
+    group_moments = panel_of(units)
+    if len(group_moments.sizes) > 2 and (how.alternative != "two-sided" or model.null.any()):
         raise StatselError(
-            f"alternative and null need one effect, and {units.grouping!r} has {len(panel.sizes):,} groups. "
+            f"alternative and null need one effect, and {units.grouping!r} has {len(group_moments.sizes):,} groups. "
             "Leave them out, or keep two groups with subset=."
         )
     # Under the uniform density, an orthonormal function has variance 1.
-    evidence = student_evidence(panel, model.null, float(model.basis is not None))
+    evidence = student_evidence(group_moments, model.null, float(model.basis is not None))
     raw = evidence.pvalues(how.alternative)
     fields: dict[str, Any] = {"evidence": evidence, "raw": raw, "guarantee": "asymptotic"}
-    borrowed = ((panel.variance == 0) & (panel.count > 1)).any(axis=0) & ~np.isnan(raw) & (len(panel.sizes) > 1)
+    borrowed = (
+        ((group_moments.variance == 0) & (group_moments.count > 1)).any(axis=0)
+        & ~np.isnan(raw)
+        & (len(group_moments.sizes) > 1)
+    )
     notes = remark(borrowed, units.names.__getitem__, "A constant group was given its column's variance in: {}.")
-    panel = panel.take(evidence.tested)
+    group_moments = group_moments.take(evidence.tested)
     if how.B is not None:
-        fields |= _resampled(panel, evidence, raw, how, how.B, rng)
+        fields |= _resampled(group_moments, evidence, raw, how, how.B, rng)
         overruled = (raw * len(evidence.tested) < OVERRULED * how.alpha) & (fields["adjusted"] > how.alpha)
         notes += remark(
             overruled,
@@ -127,18 +131,20 @@ def _student(
             "Resampling does not bear out the very small p-value of: {}. Extreme values or very small groups make "
             "the statistic erratic; check those.",
         )
-        return fields, [*notes, *subjects.scheme_notes(fields["maxima"].scheme, panel.count)]
+        return fields, [*notes, *subjects.scheme_notes(fields["maxima"].scheme, group_moments.count)]
     warning = "The data are skewed, and t-tests then reject too often. The default, method='maxT', allows for that."
-    return fields | {"adjusted": adjust(raw, how.method, how.alpha)}, notes + [warning] * skewed(panel)
+    return fields | {"adjusted": adjust(raw, how.method, how.alpha)}, notes + [warning] * skewed(group_moments)
 
 
 def _resampled(
-    panel: Panel, evidence: Evidence, raw: Floats, how: Procedure, B: int, rng: np.random.Generator
+    group_moments: GroupMoments, evidence: Evidence, raw: Floats, how: Procedure, B: int, rng: np.random.Generator
 ) -> dict[str, Any]:
     tested, statistic = evidence.tested, evidence.statistic
     assert statistic is not None
-    if len(panel.sizes) == 2 and evidence.null.any():
-        panel = panel.shifted(evidence.null[tested])
+    if len(group_moments.sizes) == 2 and evidence.null.any():
+        group_moments = group_moments.shifted(evidence.null[tested])
     adjusted, steps = np.full(len(raw), np.nan), np.zeros(len(raw), np.intp)
-    adjusted[tested], steps[tested], maxima = step_down(panel, statistic[tested], how.alternative, how.alpha, B, rng)
+    adjusted[tested], steps[tested], maxima = step_down(
+        group_moments, statistic[tested], how.alternative, how.alpha, B, rng
+    )
     return {"adjusted": np.maximum(adjusted, raw), "resampled_steps": steps, "maxima": maxima}

@@ -9,12 +9,11 @@ from statsel import limits
 from statsel.arrays import Floats, Ints
 from statsel.errors import StatselError
 from statsel.multitest.choice import choose_scheme
-from statsel.multitest.ladder import TIE, Ladder, critical_value
-from statsel.multitest.panel import Panel
-from statsel.multitest.resampling import Bootstrap, Permutation, Scheme
+from statsel.multitest.group_moments import GroupMoments
+from statsel.multitest.resampling import Bootstrap, NullResampler, Permutation
+from statsel.multitest.step_down import TIE, StepDownMaxT, critical_value
 from statsel.options import integer
 from statsel.progress import progress
-from statsel.results.storable import storable
 from statsel.subgaussian.margins import normal_score, student_score
 
 RESAMPLES = 1_999
@@ -23,13 +22,12 @@ PILOT, PILOT_QUANTILE = 100, 0.95  # the resamples, and their quantile, that mea
 HEAVY_TAIL = 1.6  # a column whose quantile is this many times the lower quartile of all columns' is scaled down to that
 
 
-@storable("maxima")
 @dataclass(frozen=True, eq=False)
 class Maxima:
     """The resampled maxima of the scores: one sorted row, or a row each for the upper and for the lower tail.
 
     A score is a statistic, brought to the normal scale if the columns differ in `df`, and divided by its `scale`.
-    `shape` is that of `Panel.shape`, for bootstrapped t statistics.
+    `shape` is that of `GroupMoments.shape`, for bootstrapped t statistics.
     """
 
     scheme: str
@@ -67,20 +65,20 @@ def resample_count(B: int | None, alpha: float) -> int:
 
 
 def step_down(
-    panel: Panel, observed: Floats, alternative: str, alpha: float, B: int, rng: np.random.Generator
+    group_moments: GroupMoments, observed: Floats, alternative: str, alpha: float, B: int, rng: np.random.Generator
 ) -> tuple[Floats, Ints, Maxima]:
     """Return the adjusted p-values, the step at which each column is rejected, and the maxima.
 
     Under skew the two tails of a bootstrapped statistic differ greatly, so each is tested at half the level.
     """
-    scheme = choose_scheme(panel, rng)
+    scheme = choose_scheme(group_moments, rng)
     if isinstance(scheme, Permutation):
         observed = scheme.observed()
-    both = alternative == "two-sided" and len(panel.sizes) <= 2
+    both = alternative == "two-sided" and len(group_moments.sizes) <= 2
     signs = [-1] if alternative == "smaller" else [1, -1] if both and isinstance(scheme, Bootstrap) else [1]
     if len(signs) / (B + 1) > alpha:
         raise too_few_resamples(B, alpha)
-    df = _unequal_df(panel)
+    df = _unequal_df(group_moments)
     scale = _tail_scale(scheme, df, rng)
 
     def scores(statistics: Floats) -> list[Floats]:
@@ -88,26 +86,32 @@ def step_down(
         score = score if (scale == 1).all() else score / scale.astype(score.dtype)
         return [np.abs(score)] if both and len(signs) == 1 else [score if sign > 0 else -score for sign in signs]
 
-    ladders = [Ladder(score) for score in scores(np.clip(observed, -1e100, 1e100))]
+    ladders = [StepDownMaxT(score) for score in scores(np.clip(observed, -1e100, 1e100))]
     starts = range(0, B, scheme.block)
     for start in progress(starts, "Resampling", len(starts)):
-        for ladder, score in zip(ladders, scores(scheme.draw(min(scheme.block, B - start), rng)), strict=True):
-            ladder.add(score)
-    adjusted = np.minimum(len(signs) * np.min([ladder.adjusted() for ladder in ladders], axis=0), 1)
-    steps = np.max([ladder.steps(alpha / len(signs)) for ladder in ladders], axis=0)
-    shape = panel.shape() if isinstance(scheme, Bootstrap) and len(panel.sizes) <= 2 else None
-    return adjusted, steps, Maxima(scheme.name, np.array([ladder.maxima() for ladder in ladders]), df, scale, shape)
+        for step_down, score in zip(ladders, scores(scheme.draw(min(scheme.block, B - start), rng)), strict=True):
+            step_down.add(score)
+    adjusted = np.minimum(len(signs) * np.min([step_down.adjusted() for step_down in ladders], axis=0), 1)
+    steps = np.max([step_down.steps(alpha / len(signs)) for step_down in ladders], axis=0)
+    shape = group_moments.shape() if isinstance(scheme, Bootstrap) and len(group_moments.sizes) <= 2 else None
+    return (
+        adjusted,
+        steps,
+        Maxima(scheme.name, np.array([step_down.maxima() for step_down in ladders]), df, scale, shape),
+    )
 
 
-def _unequal_df(panel: Panel) -> Floats | None:
+def _unequal_df(group_moments: GroupMoments) -> Floats | None:
     """Return each column's degrees of freedom for equal variances, if missing values make them differ."""
-    if panel.present is None or len(panel.sizes) > 2:
+    if group_moments.present is None or len(group_moments.sizes) > 2:
         return None
-    df: Floats = (1 / panel.count).sum(axis=0) ** 2 / (1 / (panel.count**2 * (panel.count - 1))).sum(axis=0)
+    df: Floats = (1 / group_moments.count).sum(axis=0) ** 2 / (
+        1 / (group_moments.count**2 * (group_moments.count - 1))
+    ).sum(axis=0)
     return df
 
 
-def _tail_scale(scheme: Scheme, df: Floats | None, rng: np.random.Generator) -> Floats:
+def _tail_scale(scheme: NullResampler, df: Floats | None, rng: np.random.Generator) -> Floats:
     """Return what to divide each column's scores by, so that an outlier in one cannot set the bar for all."""
     if scheme.p == 1 or not isinstance(scheme, Bootstrap):
         return np.ones(scheme.p)

@@ -14,19 +14,17 @@ from statsel.data.design import Design
 from statsel.data.matrix import Matrix, Missing, shown_options
 from statsel.data.sample import ArraySample
 from statsel.errors import StatselError
-from statsel.multitest import subjects
+from statsel.multitest import hypotheses as subjects
 from statsel.multitest.basis import BasisFacts, basis_block
 from statsel.multitest.corrections import adjust
 from statsel.multitest.fitting import Procedure, fit_data
-from statsel.multitest.result import MultipleTestResult, Subject
+from statsel.multitest.result import HypothesisFamily, MultipleTestResult
 from statsel.options import Seed, generator, refuse_unknown
 from statsel.results.calls import describe_call, describe_seed
-from statsel.results.storable import storable
 
 _OPTIONS = ("null", "sigma", "cluster", "missing")
 
 
-@storable("multiple-test")
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class MultipleTest:
     """The hypotheses that each column's mean is `null`.
@@ -216,7 +214,9 @@ class MultipleTest:
         raw = self.given.to_numpy()
         absent = int(np.count_nonzero(np.isnan(raw)))
         return {
-            "subject": Subject("pvalues", "Multiple tests", "those of the p-values given", "", self.given.index),
+            "subject": HypothesisFamily(
+                "pvalues", "Multiple tests", "those of the p-values given", "", self.given.index
+            ),
             "raw": raw,
             "adjusted": adjust(raw, how.method, how.alpha),
             "guarantee": subjects.guarantee_of(how.method, exact_tests=True),

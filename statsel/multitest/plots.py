@@ -57,7 +57,7 @@ def _estimates(result: "MultipleTestResult", evidence: Evidence, ax: "Axes") -> 
     above, below = (each[tested] for each in result.thresholds())
     effect, reject = (evidence.centre - evidence.null)[tested], result.adjusted[tested] <= result.alpha
     finite = above[np.isfinite(above)]
-    what = result.subject.effect + " less its null value" * bool(evidence.null.any())
+    what = result.subject.effect + (" less its null value" if evidence.null.any() else "")
     if not (len(finite) == len(above) and finite.max() <= SIMILAR_UNITS * finite.min() and len(tested) <= MOST_NAMED):
         effect, what = effect / np.where(effect > 0, above, below), "effect over its threshold"
         above = below = np.ones(len(tested))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from statsel.arrays import Floats, Ints
-from statsel.multitest.panel import Panel, statistic
+from statsel.multitest.group_moments import GroupMoments, statistic
 
 DENSE_GROUPS = 8  # with more groups, the matrix of weights is mostly zeros
 BLOCK_ENTRIES = 2**18  # a block's sums stay in cache
@@ -17,18 +17,18 @@ SINGLE_PRECISION = 1e-3  # float32 serves if no sum of squares can fall to this 
 FLAT = {4: 1e-5, 8: 1e-12}  # by bytes in a float: the share of a column's variance that is rounding error
 
 
-class Scheme(ABC):
+class NullResampler(ABC):
     """A way to resample a panel. Each resample fills the places of every group with weighted rows."""
 
     name: ClassVar[str]
 
-    def __init__(self, panel: Panel) -> None:
-        self.panel = panel
-        self.n, self.p = panel.values.shape
-        self.group = np.repeat(np.arange(len(panel.sizes)), panel.sizes)
-        self.starts = np.cumsum(panel.sizes) - panel.sizes
-        self.dtype: type[np.floating[Any]] = np.float32 if _well_conditioned(panel) else np.float64
-        self.overall: Floats = panel.overall_variance.astype(self.dtype)
+    def __init__(self, group_moments: GroupMoments) -> None:
+        self.group_moments = group_moments
+        self.n, self.p = group_moments.values.shape
+        self.group = np.repeat(np.arange(len(group_moments.sizes)), group_moments.sizes)
+        self.starts = np.cumsum(group_moments.sizes) - group_moments.sizes
+        self.dtype: type[np.floating[Any]] = np.float32 if _well_conditioned(group_moments) else np.float64
+        self.overall: Floats = group_moments.overall_variance.astype(self.dtype)
 
     @abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
@@ -37,15 +37,17 @@ class Scheme(ABC):
     @property
     def block(self) -> int:
         """The number of resamples to draw at a time."""
-        k = len(self.panel.sizes)
+        k = len(self.group_moments.sizes)
         entries = max(2 * k * self.p, self.n * (k if k <= DENSE_GROUPS else 1))
         return max(BLOCK_ENTRIES // entries, min(FEWEST_IN_BLOCK, MOST_ENTRIES // entries), 1)
 
     def features(self, values: Floats, powers: int = 2) -> Floats:
         """Return the powers of `values` side by side, and then the marks of presence if some are missing."""
         first = values.astype(self.dtype)
-        marks = [] if self.panel.present is None else [self.panel.present]
-        return np.hstack([first, first * first, *([first * first * first] * (powers > 2)), *marks], dtype=self.dtype)
+        marks = [] if self.group_moments.present is None else [self.group_moments.present]
+        return np.hstack(
+            [first, first * first, *([first * first * first] if powers > 2 else []), *marks], dtype=self.dtype
+        )
 
     def sums(self, features: Floats, rows: Ints, weights: Floats | None = None, groups: int | None = None) -> Floats:
         """Return the sums of `features` over the `rows` of each resample, by group, resample and feature.
@@ -68,8 +70,8 @@ class Scheme(ABC):
     def moments(self, sums: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the means, the variances and the counts that the sums of `features` give."""
         first, second = sums[..., : self.p], sums[..., self.p : 2 * self.p]
-        complete = self.panel.present is None
-        count = self.panel.sizes[:, None, None].astype(self.dtype) if complete else sums[..., -self.p :]
+        complete = self.group_moments.present is None
+        count = self.group_moments.sizes[:, None, None].astype(self.dtype) if complete else sums[..., -self.p :]
         mean = first / np.maximum(count, 1)
         variance = second - first * mean
         variance /= np.maximum(count - 1, 1)
@@ -95,24 +97,24 @@ class Scheme(ABC):
         return rng.permuted(np.broadcast_to(np.arange(self.n), (count, self.n)), axis=1)
 
 
-def _well_conditioned(panel: Panel) -> bool:
+def _well_conditioned(group_moments: GroupMoments) -> bool:
     """Whether single precision keeps the variances: no few values hold all of one, and no group's is tiny."""
-    overall = panel.overall_variance
-    if ((panel.variance < SINGLE_PRECISION * overall) & (panel.count > 1)).any():
+    overall = group_moments.overall_variance
+    if ((group_moments.variance < SINGLE_PRECISION * overall) & (group_moments.count > 1)).any():
         return False
-    squares = np.square(panel.values)
+    squares = np.square(group_moments.values)
     total = squares.sum(axis=0)
     return bool((np.where(squares < total / 20, squares, 0).sum(axis=0) > SINGLE_PRECISION * total).all())
 
 
-class Permutation(Scheme):
+class Permutation(NullResampler):
     """Deal the rows out to the groups at random. Exact if the groups have one distribution."""
 
     name = "permutation"
 
-    def __init__(self, panel: Panel) -> None:
-        super().__init__(panel)
-        self.table = self.features(panel.values)
+    def __init__(self, group_moments: GroupMoments) -> None:
+        super().__init__(group_moments)
+        self.table = self.features(group_moments.values)
         self.total = self.table.sum(axis=0, dtype=float).astype(self.dtype)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
@@ -123,7 +125,7 @@ class Permutation(Scheme):
         return np.asarray(self._of(np.arange(self.n)[None])[0], float)
 
     def _of(self, rows: Ints) -> Floats:
-        sizes = self.panel.sizes
+        sizes = self.group_moments.sizes
         if len(sizes) > 2 or sizes[0] > 10 * sizes[1]:
             return self.statistics(*self.moments(self.sums(self.table, rows)))
         first = self.sums(self.table, rows[:, : sizes[0]], groups=1)[0]
@@ -133,25 +135,25 @@ class Permutation(Scheme):
         return self.statistics(*self.moments(sums))
 
 
-class Bootstrap(Scheme):
+class Bootstrap(NullResampler):
     """Draw each group's residuals with replacement. It follows skewness and unequal variances."""
 
     name = "bootstrap"
 
-    def __init__(self, panel: Panel) -> None:
-        super().__init__(panel)
-        self.table = self.features(panel.residuals)
-        self.tiny = np.nonzero((panel.count > 1) & (panel.count < FEWEST_TO_BOOTSTRAP))
+    def __init__(self, group_moments: GroupMoments) -> None:
+        super().__init__(group_moments)
+        self.table = self.features(group_moments.residuals)
+        self.tiny = np.nonzero((group_moments.count > 1) & (group_moments.count < FEWEST_TO_BOOTSTRAP))
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        places = (rng.random((count, self.n)) * self.panel.sizes[self.group]).astype(np.intp)
+        places = (rng.random((count, self.n)) * self.group_moments.sizes[self.group]).astype(np.intp)
         mean, variance, counts = self.moments(self.sums(self.table, self.starts[self.group] + places))
         groups, columns = self.tiny
         if len(groups):
-            n = self.panel.count[self.tiny][:, None]
-            drawn = _normal_moments(n * self.panel.errors[self.tiny][:, None], n, (len(n), count), rng)
+            n = self.group_moments.count[self.tiny][:, None]
+            drawn = _normal_moments(n * self.group_moments.errors[self.tiny][:, None], n, (len(n), count), rng)
             mean[groups, :, columns], variance[groups, :, columns] = drawn
-            if self.panel.present is not None:
+            if self.group_moments.present is not None:
                 counts[groups, :, columns] = n
         return self.statistics(mean, variance, counts)
 
@@ -164,7 +166,7 @@ def _normal_moments(
     return rng.standard_normal(shape) * np.sqrt(variance / np.maximum(n, 1)), rng.chisquare(df, shape) * (variance / df)
 
 
-class Rotation(Scheme):
+class Rotation(NullResampler):
     """Turn each group's residuals in a random direction.
 
     Every mean and variance then has its distribution for normal data, and the columns keep their correlations.
@@ -172,13 +174,19 @@ class Rotation(Scheme):
 
     name = "rotation"
 
-    def __init__(self, panel: Panel) -> None:
-        super().__init__(panel)
-        norm = np.sqrt(panel.variance * np.maximum(panel.count - 1, 1))
-        self.directions = (panel.residuals / np.where(norm > 0, norm, 1)[self.group]).astype(self.dtype)
-        self.marks = (np.ones((self.n, 1)) if panel.present is None else panel.present).astype(self.dtype)
-        self.count = (panel.count[:, None, :1] if panel.present is None else panel.count[:, None]).astype(self.dtype)
-        self.variance = np.where(panel.variance > 0, panel.variance, panel.overall_variance)[:, None].astype(self.dtype)
+    def __init__(self, group_moments: GroupMoments) -> None:
+        super().__init__(group_moments)
+        norm = np.sqrt(group_moments.variance * np.maximum(group_moments.count - 1, 1))
+        self.directions = (group_moments.residuals / np.where(norm > 0, norm, 1)[self.group]).astype(self.dtype)
+        self.marks = (np.ones((self.n, 1)) if group_moments.present is None else group_moments.present).astype(
+            self.dtype
+        )
+        self.count = (
+            group_moments.count[:, None, :1] if group_moments.present is None else group_moments.count[:, None]
+        ).astype(self.dtype)
+        self.variance = np.where(group_moments.variance > 0, group_moments.variance, group_moments.overall_variance)[
+            :, None
+        ].astype(self.dtype)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         rows, normal = np.broadcast_to(np.arange(self.n), (count, self.n)), rng.standard_normal((count, self.n))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,6 @@ from statsel.multitest.maximum import Maxima
 from statsel.options import choice, probability
 from statsel.report.document import Section
 from statsel.results.base import Result
-from statsel.results.storable import storable
 from statsel.subgaussian.margins import StudentMargin, student_quantile
 
 if TYPE_CHECKING:
@@ -28,9 +27,8 @@ if TYPE_CHECKING:
 STRONG_EFFECT = 0.25
 
 
-@storable("test-subject")
 @dataclass(frozen=True, eq=False)
-class Subject:
+class HypothesisFamily:
     """What was tested: a title, the hypotheses in a sentence, the name of an estimate, and a label for each.
 
     `kind` is "means", "groups", "basis", "pairs" or "pvalues". `minimax` is set where the lower bound applies: the
@@ -45,7 +43,6 @@ class Subject:
     minimax: tuple[float, int, float] | None = None
 
 
-@storable("multiple-test-result")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MultipleTestResult(Result):
     """The decisions on a family of hypotheses.
@@ -65,7 +62,7 @@ class MultipleTestResult(Result):
     ([['a'], ['b']], [0.03, 0.04, 0.3])
     """
 
-    subject: Subject
+    subject: HypothesisFamily
     method: str
     test: str | None
     alpha: float
@@ -76,8 +73,6 @@ class MultipleTestResult(Result):
     evidence: Evidence | None = None
     maxima: Maxima | None = None
     resampled_steps: Ints | None = None
-
-    KEPT: ClassVar[tuple[str, ...]] = ("data_hash",)
 
     def _series(self, values: Array, name: str) -> pd.Series:
         return pd.Series(values, self.subject.labels, name=name, copy=True)
@@ -218,7 +213,9 @@ class MultipleTestResult(Result):
         above, below = (each[tested] for each in self.thresholds())
         if not isinstance(margin, StudentMargin):
             return separation.guaranteed_rates(margin, above, beta / len(tested) if joint else beta)
-        directions = [(1, above)] * (self.alternative != "smaller") + [(-1, below)] * (self.alternative != "larger")
+        directions = ([(1, above)] if self.alternative != "smaller" else []) + (
+            [(-1, below)] if self.alternative != "larger" else []
+        )
         shape, rates = None if self.maxima is None else self.maxima.shape, []
         for sign, threshold in directions:
             critical, one = threshold / margin.se, np.ones(len(tested))

@@ -1,10 +1,12 @@
 """Separation rates: how large an effect must be for a procedure to find it, and for any procedure to."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from statsel.arrays import Floats
+from statsel.numerics.roots import bisect
 from statsel.subgaussian.margins import Margin
 
 HALVINGS = 40
@@ -50,21 +52,20 @@ def estimated_rates(
     # At the top, every test misses with a chance far below any beta in use.
     high = se * (critical * np.sqrt(contrasts) + 1) * (1 + 10 / np.sqrt(df)) + 10 * se * np.sqrt(1 + excess)
     high = high.max(keepdims=True) if joint else high
-    low = np.zeros_like(high)
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        missed = _missed(middle / np.maximum(se, 1e-100 * middle), critical, df, contrasts, excess)
-        short = (missed.sum() if joint else missed) > beta
-        low, high = np.where(short, middle, low), np.where(short, high, middle)
-    return high
+
+    def short(effect: Floats) -> Any:
+        missed = _missed(effect / np.maximum(se, 1e-100 * effect), critical, df, contrasts, excess)
+        return (missed.sum() if joint else missed) > beta
+
+    return bisect(short, np.zeros_like(high), high, HALVINGS)[1]
 
 
-def excess_variance(critical: Floats, df: Floats, tilt: Floats, scatter: Floats) -> Floats:
+def excess_variance(critical: Floats, df: Floats, skewness: Floats, scatter: Floats) -> Floats:
     """Return what skewness and kurtosis add to the variance of estimate - critical·se, in squared standard errors.
 
-    `tilt` is the estimate's skewness in the direction of the effect, and `scatter` the relative variance of se².
+    `skewness` is the estimate's skewness in the direction of the effect, and `scatter` the relative variance of se².
     """
-    excess: Floats = np.maximum(critical * critical * (scatter / 4 - 1 / (2 * df)) - critical * tilt, 0)
+    excess: Floats = np.maximum(critical * critical * (scatter / 4 - 1 / (2 * df)) - critical * skewness, 0)
     return excess
 
 

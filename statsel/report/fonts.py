@@ -43,7 +43,7 @@ def warn_of(missing: Collection[str], remedy: str) -> None:
     """Warn the caller of `Report.save` of characters that could not be drawn, if there are any."""
     if missing:
         named = ", ".join(f"{char!r} (U+{ord(char):04X})" for char in sorted(missing)[:NAMED_CHARACTERS])
-        more = f" and {len(missing) - NAMED_CHARACTERS:,} more" * (len(missing) > NAMED_CHARACTERS)
+        more = f" and {len(missing) - NAMED_CHARACTERS:,} more" if len(missing) > NAMED_CHARACTERS else ""
         warnings.warn(f"The report has no glyph for {named}{more}. {remedy}", StatselWarning, stacklevel=4)
 
 

@@ -13,9 +13,9 @@ from statsel.errors import StatselError
 from statsel.report import fonts, latex
 from statsel.report.document import Figure
 from statsel.report.files import atomically, writing
-from statsel.report.manuscript import Typesetter
 from statsel.report.pictures import Picture, draw
 from statsel.report.render import typst_string
+from statsel.report.template_context import Typesetter
 
 Fill = Callable[..., str]
 """Fills the named template with a report, as set by a Typesetter, and with any further values."""

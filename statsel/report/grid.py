@@ -69,7 +69,7 @@ class Grid:
     @property
     def footnote(self) -> str:
         """The note, and how many rows are shown if some are not."""
-        shown = f"Showing the first {len(self.rows):,} of {self.total:,} rows." * (self.total > len(self.rows))
+        shown = f"Showing the first {len(self.rows):,} of {self.total:,} rows." if self.total > len(self.rows) else ""
         return f"{self.note} {shown}".strip()
 
 

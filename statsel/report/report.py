@@ -9,7 +9,8 @@ from typing import Any, Protocol, runtime_checkable
 
 from statsel.errors import StatselError
 from statsel.options import choice, refuse_unknown
-from statsel.report import formats, manuscript
+from statsel.report import formats
+from statsel.report import template_context as manuscript
 from statsel.report.document import Section
 from statsel.report.files import PathLike, as_path
 from statsel.report.grid import LONGEST_CELL
@@ -134,7 +135,7 @@ class Report:
         )
 
     def __repr__(self) -> str:
-        return f"<Report of {len(self._results):,} result{'s' * (len(self._results) > 1)}>"
+        return f"<Report of {len(self._results):,} result{'s' if len(self._results) > 1 else ''}>"
 
 
 def _entries(results: Any) -> Iterable[Any]:

@@ -16,7 +16,7 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 def as_csv(title: str, blocks: Sequence[Facts | Table], notes: Sequence[str]) -> str:
     """Return the title, each table and the notes, with an empty line between them."""
-    parts: list[Sequence[Sequence[Any]]] = [[[title]] * bool(title)]
+    parts: list[Sequence[Sequence[Any]]] = [([[title]] if title else [])]
     parts += [*(list(_rows(block)) for block in blocks), [[note] for note in notes]]
     return "\n".join(_lines(rows) for rows in parts if rows)
 
@@ -29,7 +29,7 @@ def _rows(block: Facts | Table) -> Iterator[Sequence[Any]]:
         return
     yield block.header
     yield from block.rows
-    if note := (block.note + f" {block.omitted:,} more rows are left out." * bool(block.omitted)).strip():
+    if note := (block.note + (f" {block.omitted:,} more rows are left out." if block.omitted else "")).strip():
         yield [note]
 
 

@@ -1,1 +1,1 @@
-"""What all results share: notes, documents, groups, saving and loading."""
+"""What all results share."""

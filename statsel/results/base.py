@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
+from statsel.persistence.pickling import Picklable
 from statsel.report.document import Section
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result(ABC):
+class Result(Picklable, ABC):
     """An immutable record of one fit.
 
     Attributes
@@ -37,9 +38,6 @@ class Result(ABC):
     call: str
     seed: str
 
-    KEPT: ClassVar[tuple[str, ...]] = ()
-    """Cached properties that saving computes and stores, so that they outlive the raw data."""
-
     @property
     @abstractmethod
     def params(self) -> "pd.Series":
@@ -59,7 +57,7 @@ class Result(ABC):
 
     def save(self, path: str | PathLike[str], *, data: bool = True) -> None:
         """Write the result to `path`, for `statsel.load`. With `data=False` the rows are left out."""
-        from statsel.results.archive import save
+        from statsel.persistence.container import save
 
         save(self, path, data=data)
 

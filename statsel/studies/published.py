@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statsel import densities
-from statsel.families.partition import Partitions
+from statsel.density.univariate.families.partition import Partitions
 from statsel.options import Seed
 from statsel.studies.result import StudyResult
 from statsel.studies.study import OracleStudy

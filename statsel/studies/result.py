@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
-from statsel.density.diagnostics.oracle import TIE_ERRORS, loss_ratio
 from statsel.report.axes import MAIN, axes_or_new, label
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.results.base import Result
-from statsel.results.storable import storable
+from statsel.selection.diagnostics.oracle import TIE_ERRORS, loss_ratio
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from statsel.report.summary import Summary
+    from statsel.studies.study import OracleStudy
 
 _METHODS = (
     "On each sample every method selected a candidate, and its integrated squared error from the known density was "
@@ -27,11 +27,11 @@ _METHODS = (
 )
 
 
-@storable("study-result")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StudyResult(Result):
     """The true losses of every method on every sample, (replicates, methods), and those of the oracle."""
 
+    model: "OracleStudy"
     labels: tuple[Any, ...]
     descriptions: tuple[str, ...]
     selected_losses: Floats

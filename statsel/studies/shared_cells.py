@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from statsel.arrays import Array, Floats, Ints
-from statsel.estimates.histogram import PartitionedCurve
-from statsel.families.linear import LinePath
-from statsel.families.partition import PartitionPath, weights_between
-from statsel.tally.cells import Cells
-from statsel.tally.line import LineTally
+from statsel.binning.cells import Cells
+from statsel.binning.univariate import UnivariateData
+from statsel.density.common.histogram import PartitionedCurve
+from statsel.density.univariate.families.linear import UnivariatePath
+from statsel.density.univariate.families.partition import PartitionPath, weights_between
 
 KEPT_BATCHES = 8  # of folds, with their scores
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class SharedCells:
     """The distinct cells of a path's partitions, from `lower` to `upper` among its edges.
 
     `members` is a sparse matrix with a row for each partition, which holds one over the width of each of its cells.
@@ -30,7 +30,7 @@ class Layout:
     members: Any
 
     @classmethod
-    def of(cls, path: PartitionPath) -> "Layout":
+    def of(cls, path: PartitionPath) -> "SharedCells":
         """Find the cells that the partitions share."""
         from scipy.sparse import csr_array
 
@@ -43,16 +43,16 @@ class Layout:
         partitions = self.template.partitions
         return max(edges[0] for edges in partitions), min(edges[-1] for edges in partitions)
 
-    def covers(self, tally: LineTally) -> bool:
+    def covers(self, binned: UnivariateData) -> bool:
         """Whether every partition holds all the data."""
-        return bool(self._range[0] <= tally.cells.left[0] and tally.cells.right[-1] <= self._range[1])
+        return bool(self._range[0] <= binned.cells.left[0] and binned.cells.right[-1] <= self._range[1])
 
 
-class SharedCellsPath(LinePath):
+class SharedCellsPath(UnivariatePath):
     """A layout's histograms on one sample. Features are the weights in the distinct cells."""
 
-    def __init__(self, layout: Layout, tally: LineTally) -> None:
-        self.layout, self.tally = layout, tally
+    def __init__(self, layout: SharedCells, binned: UnivariateData) -> None:
+        self.layout, self.binned = layout, binned
         self.family, self.tuning = layout.template.family, layout.template.tuning
         self._scored: deque[tuple[Floats, tuple[Floats, Floats]]] = deque(maxlen=KEPT_BATCHES)
 
@@ -72,7 +72,7 @@ class SharedCellsPath(LinePath):
 
     @cached_property
     def diagonal(self) -> tuple[Floats, Floats]:
-        sums = self._sums(self.features(self.tally.square[None]))[0]
+        sums = self._sums(self.features(self.binned.sum_sq_weights[None]))[0]
         return sums, sums
 
     def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
@@ -89,9 +89,9 @@ class SharedCellsPath(LinePath):
         return Cells.between(edges[:-1], edges[1:]), features[:, members.indices[own]] * members.data[own]
 
     def estimate(self, index: int) -> PartitionedCurve:
-        edges, tally = self.layout.template.partitions[index], self.tally
+        edges, binned = self.layout.template.partitions[index], self.binned
         return PartitionedCurve.histogram(
-            edges, *(weights_between(tally.cells, w, edges) for w in (tally.weight, tally.count))
+            edges, *(weights_between(binned.cells, w, edges) for w in (binned.weight, binned.count))
         )
 
     def describe(self, index: int) -> str:

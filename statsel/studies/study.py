@@ -9,32 +9,32 @@ import numpy as np
 
 from statsel import limits
 from statsel.arrays import Floats
-from statsel.criteria.paths import Path
-from statsel.criteria.resampling import Splits, draw_splits
-from statsel.criteria.scheme import Scheme
+from statsel.binning.count import bin_univariate
+from statsel.binning.univariate import UnivariateData
 from statsel.data.sample import ArraySample
 from statsel.data.scale import Scale
-from statsel.density.diagnostics.truth import Truth
-from statsel.density.problem import Fit, choose
-from statsel.density.settings import Settings
+from statsel.density.common.settings import Settings
+from statsel.density.univariate.diagnostics.truth import Truth
+from statsel.density.univariate.families.partition import PartitionPath, Partitions
+from statsel.density.univariate.families.regular import Regular
+from statsel.density.univariate.families.table import resolve
 from statsel.errors import StatselError
-from statsel.families.base import Family, Request
-from statsel.families.partition import PartitionPath, Partitions
-from statsel.families.regular import Regular
 from statsel.options import Seed, generator, integer, refuse_unknown
+from statsel.persistence.pickling import LIVE
 from statsel.progress import progress
+from statsel.recording.axis import Axis
 from statsel.results.calls import describe_call, describe_seed
-from statsel.results.storable import LIVE, storable
+from statsel.selection.family import Family, PathOptions
+from statsel.selection.loop import Fit, choose
+from statsel.selection.paths import Path
+from statsel.selection.resampling import Splits, draw_splits
+from statsel.selection.scheme import Scheme
 from statsel.studies.result import StudyResult
-from statsel.studies.shared_cells import Layout, SharedCellsPath
-from statsel.tally.base import Tally
-from statsel.tally.count import count_line
-from statsel.tally.line import Axis, LineTally
+from statsel.studies.shared_cells import SharedCells, SharedCellsPath
 
 SHARED_SPLITS = 64  # up to this many are kept for the next method that splits alike
 
 
-@storable("oracle-study")
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class OracleStudy:
     """Samples from a known density, on which methods are measured against the best candidate.
@@ -57,11 +57,11 @@ class OracleStudy:
     True
     """
 
-    truth: Any = field(metadata=LIVE)
     name: str
     n: int
     settings: Settings
     call: str
+    truth: Any = field(default=None, metadata=LIVE)
 
     def __init__(self, truth: Any, n: int, *, family: Any = "auto", support: Any = None, **unknown: Any) -> None:
         refuse_unknown("OracleStudy", unknown, ("family", "support"))
@@ -72,7 +72,7 @@ class OracleStudy:
             )
         name, size = _name(truth), integer("n", n, 2, limits.STUDY_ROWS)
         call = describe_call("OracleStudy", name, str(size), family=family, support=support)
-        settings = Settings.of(family, support, 0, None, "raise")
+        settings = Settings.of(resolve(family), support, 0, None, "raise")
         vars(self).update(truth=truth, name=name, n=size, settings=settings, call=call)
 
     def run(self, methods: Mapping[Any, Mapping[str, Any]], *, replicates: int = 200, rng: Seed = 0) -> StudyResult:
@@ -99,8 +99,8 @@ class OracleStudy:
         outcomes = np.empty((count, len(schemes), 2))
         for row in progress(outcomes, "Simulating", count):
             x = np.asarray(self.truth.rvs(size=self.n, random_state=random), float)
-            tally = count_line(ArraySample(("x",), (Scale(),), (x,)), axis, "raise", cuts)
-            row[:] = _one_sample(tally, families, schemes, known, int(random.integers(2**63)))
+            binned = bin_univariate(ArraySample(("x",), (Scale(),), (x,)), axis, "raise", cuts)
+            row[:] = _one_sample(binned, families, schemes, known, int(random.integers(2**63)))
         return StudyResult(
             model=self,
             nobs=self.n,
@@ -150,46 +150,48 @@ class _Shared(Family):
 
     family: Family
     fixed: bool
-    layout: Layout | None = None
-    paths: dict[Request, Path] = field(default_factory=dict)
+    layout: SharedCells | None = None
+    paths: dict[PathOptions, Path] = field(default_factory=dict)
 
-    def path(self, tally: Tally, request: Request) -> Path:
-        key = Request() if self.fixed else request
+    def path(self, binned: UnivariateData, request: PathOptions) -> Path:
+        key = PathOptions() if self.fixed else request
         if key not in self.paths:
-            self.paths[key] = self._build(self.line(tally), request)
+            self.paths[key] = self._build(binned, request)
         return self.paths[key]
 
-    def _build(self, tally: LineTally, request: Request) -> Path:
-        if self.layout is not None and tally.cells.exact and self.layout.covers(tally):
-            return SharedCellsPath(self.layout, tally)
-        path = self.family.path(tally, request)
+    def _build(self, binned: UnivariateData, request: PathOptions) -> Path:
+        if self.layout is not None and binned.cells.exact and self.layout.covers(binned):
+            return SharedCellsPath(self.layout, binned)
+        path = self.family.path(binned, request)
         if self.fixed and self.layout is None and isinstance(path, PartitionPath):
-            self.layout = Layout.of(path)
+            self.layout = SharedCells.of(path)
         return path
 
 
-def _one_sample(tally: LineTally, families: list[_Shared], schemes: list[Scheme], known: Truth, seed: int) -> Floats:
+def _one_sample(
+    binned: UnivariateData, families: list[_Shared], schemes: list[Scheme], known: Truth, seed: int
+) -> Floats:
     """Return, for each scheme, the loss of its winner and the least loss among its candidates."""
     for family in families:
         family.paths.clear()
     losses: dict[Path, Floats] = {}
-    draw = _shared_splits(tally, seed)
+    draw = _shared_splits(binned, seed)
     outcomes = []
     for scheme in schemes:
-        selection, paths, _ = choose(families, tally, Fit(scheme, None, seed, {}), partial(draw, scheme))
+        selection, paths, _ = choose(families, binned, Fit(scheme, None, seed, {}), partial(draw, scheme))
         losses |= {path: known.losses(path) for path in paths if path not in losses}
         outcomes.append((losses[paths[selection.owner]][selection.index], min(losses[path].min() for path in paths)))
     return np.array(outcomes)
 
 
-def _shared_splits(tally: LineTally, seed: int) -> Callable[[Scheme], Splits]:
+def _shared_splits(binned: UnivariateData, seed: int) -> Callable[[Scheme], Splits]:
     """Return a function that gives the very same batches to schemes that split alike, while they are small."""
     drawn: dict[tuple[Any, ...], tuple[Splits, list[Floats]]] = {}
 
     def draw(scheme: Scheme) -> Splits:
         key = (scheme.method, scheme.V, scheme.p, scheme.B, scheme.repeats)
         if key not in drawn:
-            splits = draw_splits(scheme, tally, np.random.default_rng(seed))
+            splits = draw_splits(scheme, binned, np.random.default_rng(seed))
             if splits.count > SHARED_SPLITS:
                 return splits
             drawn[key] = splits, list(splits.batches)

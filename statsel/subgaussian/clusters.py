@@ -6,8 +6,7 @@ import numpy as np
 
 from statsel.arrays import Array, Floats, Ints
 from statsel.data.matrix import Matrix
-from statsel.errors import TooLittleData
-from statsel.results.storable import present
+from statsel.errors import TooLittleData, present
 
 
 def by_cluster(matrix: Matrix, *, plain_means: bool) -> Matrix:

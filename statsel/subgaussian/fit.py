@@ -7,18 +7,16 @@ import numpy as np
 from statsel.arrays import Bools, Floats, Ints
 from statsel.data.matrix import Matrix
 from statsel.errors import StatselError, TooLittleData
-from statsel.results.storable import storable
 from statsel.subgaussian import estimators, radii
 from statsel.subgaussian.margins import Margin, StudentMargin
-from statsel.subgaussian.moments import Moments, mean_without_farthest, moments, tamed
+from statsel.subgaussian.moments import Moments, mean_without_farthest, moments, winsorized
 
 BOUNDED = ("mom", "lepski", "catoni")
 """The methods that have a finite-sample radius."""
 
 
-@storable("mean-recipe")
 @dataclass(frozen=True)
-class Recipe:
+class MeanEstimator:
     """A method, tuned for `level` with `sides` sides. `exact` chooses the binomial radius of the median of means."""
 
     method: str
@@ -46,13 +44,12 @@ class Recipe:
         return radii.best_blocks(n, self.level, self.sides) if tuned else radii.textbook_blocks(n, self.level)
 
 
-@storable("mean-estimates")
 @dataclass(frozen=True, eq=False)
 class Estimates:
     """A value for each series. The `margin` is about the `centre`; both are NaN for a series that was set aside.
 
     `mean`, `sd`, `low` and `high` are those of the values as they came, and `without` is their mean without the
-    farthest one. `spread` and `tilt` are taken after the `wild` values are pulled in; a constant group has its
+    farthest one. `spread` and `skewness` are taken after `n_outliers` are winsorized; a constant group has its
     column's spread. `binary` marks the series of a column of zeros and ones.
     """
 
@@ -66,8 +63,8 @@ class Estimates:
     high: Floats
     without: Floats
     spread: Floats
-    tilt: Floats
-    wild: Ints
+    skewness: Floats
+    n_outliers: Ints
     binary: Bools
 
 
@@ -81,71 +78,73 @@ def refuse_level(alpha: float, smallest: float, n: int, what: str) -> TooLittleD
 
 
 def estimate_means(
-    units: Matrix, recipe: Recipe, sigma: Floats | None, rng: np.random.Generator, alpha: float
+    units: Matrix, estimator: MeanEstimator, sigma: Floats | None, rng: np.random.Generator, alpha: float
 ) -> Estimates:
     """Estimate every series. `sigma` has a bound for each column; `alpha` is the user's level, for messages."""
     n = units.counts.T.ravel()
-    usable = _usable(n, recipe, alpha)
+    usable = _usable(n, estimator, alpha)
     bound = None if sigma is None else np.repeat(sigma, len(units.levels))
-    table, wild = np.full((9, len(n)), np.nan), np.zeros(len(n), np.intp)
-    mean, sd, low, high, calm_mean, spread, tilt, without, estimate = table
+    table, n_outliers = np.full((9, len(n)), np.nan), np.zeros(len(n), np.intp)
+    mean, sd, low, high, calm_mean, spread, skewness, without, estimate = table
     for at, series in units.batches():
         raw = moments(series)
-        calm, wild[at] = tamed(series, raw)
+        calm, n_outliers[at] = winsorized(series, raw)
         root = np.sqrt(series.shape[1] - 1) or np.nan
-        table[:7, at] = raw.mean, raw.norm / root, raw.low, raw.high, calm.mean, calm.norm / root, calm.tilt
+        table[:7, at] = raw.mean, raw.norm / root, raw.low, raw.high, calm.mean, calm.norm / root, calm.skewness
         without[at] = mean_without_farthest(series, raw)
         if usable[at[0]]:
-            estimate[at] = _estimate(series, calm, recipe, spread[at] if bound is None else bound[at], rng)
+            estimate[at] = _estimate(series, calm, estimator, spread[at] if bound is None else bound[at], rng)
     binary = _binary(n, mean, sd, low, high, len(units.levels)) & (units.n_clusters is None)
     if len(units.levels) > 1 and (spread == 0).any():
         spread = np.where(spread == 0, _pooled(spread, n, len(units.levels)), spread)
-    if recipe.method == "auto":
+    if estimator.method == "auto":
         estimate = np.where(binary, mean, estimate)
-    if recipe.method in BOUNDED:
-        centre, margin = estimate, _bound(recipe, np.maximum(n, 1), spread if bound is None else bound)
+    if estimator.method in BOUNDED:
+        centre, margin = estimate, _bound(estimator, np.maximum(n, 1), spread if bound is None else bound)
     else:
         centre = np.where(usable, calm_mean, np.nan)
-        margin = StudentMargin(spread / np.sqrt(np.maximum(n, 1)), np.maximum(n - 1.0, 1), tilt)
-    return Estimates(estimate, centre, margin, n, mean, sd, low, high, without, spread, tilt, wild, binary)
+        margin = StudentMargin(spread / np.sqrt(np.maximum(n, 1)), np.maximum(n - 1.0, 1), skewness)
+    return Estimates(estimate, centre, margin, n, mean, sd, low, high, without, spread, skewness, n_outliers, binary)
 
 
-def _usable(n: Ints, recipe: Recipe, alpha: float) -> Bools:
+def _usable(n: Ints, estimator: MeanEstimator, alpha: float) -> Bools:
     most = int(n.max())
-    if recipe.blocks is not None and recipe.blocks > most:
-        raise StatselError(f"blocks={recipe.blocks} is more than the {most:,} independent values. Pass fewer.")
+    if estimator.blocks is not None and estimator.blocks > most:
+        raise StatselError(f"blocks={estimator.blocks} is more than the {most:,} independent values. Pass fewer.")
     if most < 2:
         raise TooLittleData("One value shows nothing of its own error. Pass at least two.")
-    smallest = recipe.smallest_level(n)
-    if (smallest > recipe.level).all():
-        raise refuse_level(alpha, float(smallest.min()) * alpha / recipe.level, most, repr(recipe.method))
-    return (smallest <= recipe.level) & (n > 0)
+    smallest = estimator.smallest_level(n)
+    if (smallest > estimator.level).all():
+        raise refuse_level(alpha, float(smallest.min()) * alpha / estimator.level, most, repr(estimator.method))
+    return (smallest <= estimator.level) & (n > 0)
 
 
-def _estimate(series: Floats, calm: Moments, recipe: Recipe, sigma: Floats, rng: np.random.Generator) -> Floats:
+def _estimate(
+    series: Floats, calm: Moments, estimator: MeanEstimator, sigma: Floats, rng: np.random.Generator
+) -> Floats:
     n = series.shape[1]
-    if recipe.method == "auto":
+    if estimator.method == "auto":
         # Lee and Valiant's estimator with the mean as its pilot and one value's worth of weight taken off.
-        return np.asarray(calm.mean - calm.tilt * calm.norm / n)
-    if recipe.method == "catoni":
-        tuning = radii.catoni_tuning(np.array(n), recipe.level, recipe.sides)
+        return np.asarray(calm.mean - calm.skewness * calm.norm / n)
+    if estimator.method == "catoni":
+        tuning = radii.catoni_tuning(np.array(n), estimator.level, estimator.sides)
         return estimators.catoni(series, tuning / np.where(sigma > 0, sigma, 1), calm.mean)
     anchor: Floats = np.clip(0, calm.low, calm.high)
     series = series - anchor[:, None]
-    if recipe.method == "lepski":
+    if estimator.method == "lepski":
         return anchor + estimators.lepski(series, np.outer(sigma, radii.lepski_radii(n)), rng)
-    median = estimators.block_medians(series, np.array([recipe.blocks_for(n)]), rng)[:, 0]
-    return anchor + (median if recipe.method == "mom" else estimators.lee_valiant(series, median, recipe.level))
+    median = estimators.block_medians(series, np.array([estimator.blocks_for(n)]), rng)[:, 0]
+    return anchor + (median if estimator.method == "mom" else estimators.lee_valiant(series, median, estimator.level))
 
 
-def _bound(recipe: Recipe, n: Ints, sigma: Floats) -> Margin:
-    if recipe.method == "catoni":
-        return radii.CatoniBound(n, sigma, radii.catoni_tuning(n, recipe.level, recipe.sides))
-    if recipe.method == "lepski":
+def _bound(estimator: MeanEstimator, n: Ints, sigma: Floats) -> Margin:
+    if estimator.method == "catoni":
+        return radii.CatoniBound(n, sigma, radii.catoni_tuning(n, estimator.level, estimator.sides))
+    if estimator.method == "lepski":
         return radii.LepskiBound(n, sigma)
     sizes, position = np.unique(n, return_inverse=True)
-    blocks = np.array([recipe.blocks_for(size) for size in sizes.tolist()])
-    return radii.MedianBound(n, sigma, blocks[position], recipe.exact, recipe.blocks is not None)
+    blocks = np.array([estimator.blocks_for(size) for size in sizes.tolist()])
+    return radii.MedianBound(n, sigma, blocks[position], estimator.exact, estimator.blocks is not None)
 
 
 def _pooled(spread: Floats, n: Ints, groups: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from statsel.arrays import Floats, Ints
-from statsel.results.storable import storable
+from statsel.numerics.roots import bisect
 
 # On the side of the tail, t grows by 1 + u/3 + 0.7u², where u is the tilt times the normal quantile. The first term
 # is close to Cornish and Fisher's. The second makes up for samples that missed the tail and so understate their
@@ -59,45 +59,39 @@ def student_quantile(tail: float, df: Floats) -> Floats:
     return quantile
 
 
-def _stretched(t: Floats, df: Floats, tilt: Floats) -> Floats:
-    u = np.maximum(tilt, 0) * np.maximum(normal_score(t, df), 0)
+def _stretched(t: Floats, df: Floats, skewness: Floats) -> Floats:
+    u = np.maximum(skewness, 0) * np.maximum(normal_score(t, df), 0)
     stretched: Floats = t * (1 + u * (STRETCH[0] + u * STRETCH[1]))
     return stretched
 
 
-@storable("student-margin")
 @dataclass(frozen=True, eq=False)
 class StudentMargin(Margin):
-    """Student's interval, stretched on the side of the longer tail. `tilt` is the skewness of the estimate."""
+    """Student's interval, stretched on the side of the longer tail. `skewness` is the skewness of the estimate."""
 
     se: Floats
     df: Floats
-    tilt: Floats
+    skewness: Floats
 
     def reach(self, level: float, sides: int) -> tuple[Floats, Floats]:
         t = student_quantile(level / sides, self.df)
-        return self.se * _stretched(t, self.df, -self.tilt), self.se * _stretched(t, self.df, self.tilt)
+        return self.se * _stretched(t, self.df, -self.skewness), self.se * _stretched(t, self.df, self.skewness)
 
     def pvalue(self, distance: Floats, sides: int) -> Floats:
         from scipy.special import stdtr
 
-        t, tilt = np.minimum(np.abs(distance) / self.se, 1e100), -np.sign(distance) * self.tilt
-        if (stretched := (tilt > 0) & (t > 0)).any():
-            t[stretched] = _unstretched(t[stretched], self.df[stretched], tilt[stretched])
+        t, skewness = np.minimum(np.abs(distance) / self.se, 1e100), -np.sign(distance) * self.skewness
+        if (stretched := (skewness > 0) & (t > 0)).any():
+            t[stretched] = _unstretched(t[stretched], self.df[stretched], skewness[stretched])
         pvalues: Floats = sides * stdtr(self.df, -t)
         return pvalues
 
 
-def _unstretched(target: Floats, df: Floats, tilt: Floats) -> Floats:
-    low, high = target * (target / _stretched(target, df, tilt)), target
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        short = _stretched(middle, df, tilt) < target
-        low, high = np.where(short, middle, low), np.where(short, high, middle)
-    return low
+def _unstretched(target: Floats, df: Floats, skewness: Floats) -> Floats:
+    low = target * (target / _stretched(target, df, skewness))
+    return bisect(lambda middle: _stretched(middle, df, skewness) < target, low, target, HALVINGS)[0]
 
 
-@storable("difference-margin")
 @dataclass(frozen=True, eq=False)
 class DifferenceMargin(Margin):
     """The difference of two estimates with symmetric margins, each given half of the level.

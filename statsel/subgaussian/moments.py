@@ -16,11 +16,11 @@ VALUES_PER_WILD = 5  # fewer values cannot tell what is wild
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """`norm` is the root sum of squares about the mean. `tilt`, from -1 to 1, is the skewness of the *mean*."""
+    """`norm` is the root sum of squares about the mean. `skewness`, from -1 to 1, is the skewness of the *mean*."""
 
     mean: Floats
     norm: Floats
-    tilt: Floats
+    skewness: Floats
     low: Floats
     high: Floats
 
@@ -44,8 +44,8 @@ def moments(series: Floats) -> Moments:
         shift = sums[0] / n
         squares = np.maximum(sums[1] - shift * sums[0], 0)
         cubes = sums[2] - 3 * shift * sums[1] + 2 * n * shift**3
-        tilt = np.where(squares > 0, cubes / squares**1.5, 0.0)
-    return Moments(anchor + unit * shift, unit * np.sqrt(squares), tilt, low, high)
+        skewness = np.where(squares > 0, cubes / squares**1.5, 0.0)
+    return Moments(anchor + unit * shift, unit * np.sqrt(squares), skewness, low, high)
 
 
 def _power_sums(series: Floats, anchor: Floats) -> tuple[Floats, Floats, Floats]:
@@ -68,33 +68,33 @@ def mean_without_farthest(series: Floats, raw: Moments) -> Floats:
     farthest = np.where(raw.high - raw.mean >= raw.mean - raw.low, raw.high, raw.low)
     without: Floats = raw.mean - (farthest - raw.mean) / (n - 1)
     for row in np.flatnonzero(
-        np.abs(raw.tilt) > 0.99 * (n - 2) / np.sqrt(n * (n - 1))
+        np.abs(raw.skewness) > 0.99 * (n - 2) / np.sqrt(n * (n - 1))
     ):  # subtraction would lose the others
         without[row] = np.delete(series[row], (series[row] == farthest[row]).argmax()).mean()
     return without
 
 
-def tamed(series: Floats, raw: Moments) -> tuple[Moments, Ints]:
+def winsorized(series: Floats, raw: Moments) -> tuple[Moments, Ints]:
     """Return the moments with wild values pulled in to the range of the others, and the number of those values.
 
     A column that is mostly one value has no wild values: the few others are all that it has to tell.
     """
-    wild = np.zeros(len(series), np.intp)
+    n_outliers = np.zeros(len(series), np.intp)
     most = min(MOST_WILD, series.shape[1] // VALUES_PER_WILD)
     # Wild values hold nearly all of the sum of squares, so the farthest of them holds about a third or more.
     suspects = np.flatnonzero(np.maximum(raw.high - raw.mean, raw.mean - raw.low) > 0.5 * raw.norm)
     if not (most and len(suspects)):
-        return raw, wild
+        return raw, n_outliers
     rows = series[suspects]
     middle = rows.shape[1] // 2
     distance = np.abs(rows - np.partition(rows, middle, axis=1)[:, middle, None])
-    wild[suspects], edge = _count_wild(np.sort(distance, axis=1), most)
-    if not wild.any():
-        return raw, wild
+    n_outliers[suspects], edge = _count_wild(np.sort(distance, axis=1), most)
+    if not n_outliers.any():
+        return raw, n_outliers
     bulk = np.where(distance <= edge[:, None], rows, np.nan)
     series = series.copy()
     series[suspects] = np.clip(rows, np.nanmin(bulk, axis=1, keepdims=True), np.nanmax(bulk, axis=1, keepdims=True))
-    return moments(series), wild
+    return moments(series), n_outliers
 
 
 def _count_wild(distance: Floats, most: int) -> tuple[Ints, Floats]:

@@ -8,7 +8,6 @@ from functools import lru_cache
 import numpy as np
 
 from statsel.arrays import Array, Floats, Ints
-from statsel.results.storable import storable
 from statsel.subgaussian.margins import Margin
 
 MOST_LEPSKI_BLOCKS = 50  # reaches levels of 3e-22; the theory's n/2 would cost n² steps
@@ -90,7 +89,6 @@ def _distinct(*columns: Ints) -> tuple[Array, Ints]:
     return found, position.ravel()
 
 
-@storable("median-bound")
 @dataclass(frozen=True, eq=False)
 class MedianBound(Bound):
     """The median of the means of `blocks` blocks. Unless `exact`, the radius is 2eσ/√⌊n/k⌋ down to exp(-k).
@@ -132,7 +130,6 @@ def lepski_radii(n: int) -> Floats:
     return median_radius(n, k, np.exp(-k), 2)
 
 
-@storable("lepski-bound")
 @dataclass(frozen=True, eq=False)
 class LepskiBound(Bound):
     """If the intervals from k blocks on all hold the mean, the estimate lies in each of them as well."""
@@ -165,7 +162,6 @@ def catoni_tuning(n: Ints, level: float, sides: int) -> Floats:
     return tuning
 
 
-@storable("catoni-bound")
 @dataclass(frozen=True, eq=False)
 class CatoniBound(Bound):
     """Catoni's estimator with aσ fixed at `tuning`."""

@@ -69,14 +69,14 @@ def remark(marked: Bools, label: Callable[[int], Any], sentence: str) -> list[st
     if not len(positions):
         return []
     names = "; ".join(name_of(label(position)) for position in positions[:NAMED].tolist())
-    return [sentence.format(names + f" and {len(positions) - NAMED:,} more" * (len(positions) > NAMED))]
+    return [sentence.format(names + (f" and {len(positions) - NAMED:,} more" if len(positions) > NAMED else ""))]
 
 
 def data_notes(matrix: Matrix, *, plain_means: bool) -> list[str]:
     """Return what was done about missing values, clusters and units."""
-    notes = [f"Dropped {counted(matrix.unlabelled, 'row')} with no group or cluster."] * (matrix.unlabelled > 0)
+    notes = [f"Dropped {counted(matrix.unlabelled, 'row')} with no group or cluster."] if matrix.unlabelled > 0 else []
     if gaps := int((matrix.sizes[:, None] - matrix.counts).sum()):
-        each = ", each from its own column only" * (len(matrix.names) > 1)
+        each = ", each from its own column only" if len(matrix.names) > 1 else ""
         notes.append(f"Dropped {counted(gaps, 'missing value')}{each}.")
     if matrix.n_clusters is not None:
         how = "every cluster counts once, whatever its size" if plain_means else "errors come from the jackknife"

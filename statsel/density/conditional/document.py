@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from statsel.arrays import Floats
+from statsel.density.conditional.covariates import Covariate
 from statsel.density.conditional.exog import read_exog, warn_if_far
+from statsel.density.conditional.mesh import Points
 from statsel.errors import StatselError
-from statsel.estimates.mesh import Points
 from statsel.options import choice
 from statsel.report.document import Figure, Table
-from statsel.tally.covariates import Covariate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -45,7 +45,7 @@ class Cut:
     @classmethod
     def of(cls, result: "ConditionalResult", along: str | None = None, exog: Any = None) -> "Cut":
         """Return the cut along the named variable, by default the first numeric one."""
-        covariates, terms = result.covariates, result.model.formula.right
+        covariates, terms = result.covariates, result.problem.formula.right
         names = [each.name for each in covariates]
         numeric = [each.name for each in covariates if each.levels is None]
         moving = names.index(choice("along", (numeric or names)[0] if along is None else along, names))
@@ -116,7 +116,7 @@ def quantile_table(result: "ConditionalResult") -> Table:
         for cut in _cuts(result)
         for mark, texts in zip(cut.marks, cut.texts(), strict=True)
     ]
-    note = "The other variables are at their median or commonest category." * (len(result.covariates) > 1)
+    note = "The other variables are at their median or commonest category." if len(result.covariates) > 1 else ""
     return Table(f"Quantiles of {result.axis.name}", ["given", *(f"{100 * q:g}%" for q in LEVELS)], rows, note)
 
 
@@ -160,7 +160,7 @@ def figures(result: "ConditionalResult") -> list[Figure]:
     """Return a picture along each of the first few variables, and slices across the first."""
     name, drawn = result.axis.name, []
     for cut, sentence in list(zip(_cuts(result), findings(result), strict=True))[:DRAWN_VARIABLES]:
-        along, holding = cut.covariate.name, f", with {cut.holding}" * bool(cut.holding)
+        along, holding = cut.covariate.name, (f", with {cut.holding}" if cut.holding else "")
         caption = f"The density of {name} given {along}{holding}."
         if cut.covariate.levels is None:
             caption += " Each column is shaded against its own peak, and the curves are quantiles."

@@ -11,10 +11,9 @@ import pandas as pd
 from statsel.arrays import Bools, Floats
 from statsel.data.formula import Term
 from statsel.data.frames import Frame, is_frame
+from statsel.density.conditional.covariates import Covariate
+from statsel.density.conditional.data import ConditionalData
 from statsel.errors import StatselError, StatselWarning, suggestion
-from statsel.results.storable import storable
-from statsel.tally.conditional import ConditionalTally
-from statsel.tally.covariates import Covariate
 
 BEYOND = 1.5  # times the Mahalanobis distance of the farthest row
 
@@ -77,7 +76,6 @@ def _numbers(values: pd.Series, covariate: Covariate) -> Floats:
     return np.where(position < 0, np.nan, seen[position])
 
 
-@storable("reach")
 @dataclass(frozen=True, eq=False)
 class Reach:
     """An ellipsoid that holds the numeric conditioning variables in `columns`, well inside its unit radius."""
@@ -87,12 +85,12 @@ class Reach:
     whitening: Floats
 
     @classmethod
-    def of(cls, tally: ConditionalTally) -> "Reach":
+    def of(cls, binned: ConditionalData) -> "Reach":
         """Return the reach of the data. One variable needs none."""
-        numeric = [(j, each) for j, each in enumerate(tally.covariates) if each.levels is None and each.span]
+        numeric = [(j, each) for j, each in enumerate(binned.covariates) if each.levels is None and each.span]
         if len(numeric) < 2:
             return cls((), np.empty(0), np.empty(0))
-        values = np.array([tally.x[j].clip(each.profile[0], each.profile[-1]) for j, each in numeric])
+        values = np.array([binned.x[j].clip(each.profile[0], each.profile[-1]) for j, each in numeric])
         centre, spans = values.mean(axis=1, keepdims=True), np.array([[each.span] for _, each in numeric])
         values = (values - centre) / spans
         sizes, axes = np.linalg.eigh(values @ values.T / values.shape[1])
@@ -124,6 +122,6 @@ def warn_if_far(columns: Sequence[Floats], covariates: Sequence[Covariate], reac
 
 
 def _warn(what: str, count: int) -> None:
-    more = f" (as are {count - 1:,} more)" * (count > 1)
+    more = f" (as are {count - 1:,} more)" if count > 1 else ""
     message = f"{what}{more}. The estimate there is carried over from the nearest data; do not rely on it."
     warnings.warn(message, StatselWarning, stacklevel=5)

@@ -7,7 +7,7 @@ import numpy as np
 
 from statsel.arrays import Floats
 from statsel.density.conditional.document import LEVELS, Cut
-from statsel.density.line.plots import axis_label, date_ticks, positions
+from statsel.density.univariate.plots import axis_label, date_ticks, positions
 from statsel.report.axes import ACCENT, axes_or_new, label, legend
 
 if TYPE_CHECKING:
@@ -48,7 +48,11 @@ def _name_axes(cut: Cut, ax: "Axes", holding: str) -> None:
     each, axis = cut.covariate, cut.result.axis
     if each.scale.kind == "date":
         date_ticks(ax)
-    label(ax, axis_label(each.name, each.scale) + f"   ({holding})" * bool(holding), axis_label(axis.name, axis.scale))
+    label(
+        ax,
+        axis_label(each.name, each.scale) + (f"   ({holding})" if holding else ""),
+        axis_label(axis.name, axis.scale),
+    )
 
 
 def plot_map(result: "ConditionalResult", cut: Cut, ax: "Axes | None") -> "Axes":
@@ -61,7 +65,7 @@ def plot_map(result: "ConditionalResult", cut: Cut, ax: "Axes | None") -> "Axes"
     heights /= np.maximum(heights.max(axis=0), 1e-300)
     across, up = positions(cut.covariate.scale, x), positions(result.axis.scale, y)
     ax.pcolormesh(across, up, heights, cmap="Blues", vmin=0, vmax=1.3, shading="nearest", rasterized=True)
-    sample = result.model.problem.sample
+    sample = result.problem.sample
     if sample is not None and len(result.covariates) == 1:
         up_dots, across_dots = (column[:: -(-sample.rows // DOTS)].astype(float) for column in sample.columns)
         dots = positions(cut.covariate.scale, across_dots), positions(result.axis.scale, up_dots)
@@ -82,11 +86,11 @@ def plot_slices(result: "ConditionalResult", cut: Cut, ax: "Axes | None") -> "Ax
     ax.set_ylim(bottom=0)
     if scale.kind == "date":
         date_ticks(ax)
-    holding = f"   ({cut.holding})" * bool(cut.holding)
+    holding = f"   ({cut.holding})" if cut.holding else ""
     label(ax, axis_label(result.axis.name, scale) + holding, f"density{scale.density_unit}")
     massed = 1 - result.distribution.shares(cut.points(cut.marks))[1]
     names = [
-        each.describe(mark) + f" (and {share:.0%} in point masses)" * bool(share >= 0.005)
+        each.describe(mark) + (f" (and {share:.0%} in point masses)" if share >= 0.005 else "")
         for mark, share in zip(cut.marks, massed, strict=True)
     ]
     some = each.levels is not None and len(names) < len(each.landmarks)
@@ -109,6 +113,8 @@ def plot_bands(results: Mapping[str, "ConditionalResult"], title: str, ax: "Axes
     if cuts[0].covariate.levels is not None:
         for text in ax.get_xticklabels():
             text.set_parse_math(False)
-    _name_axes(cuts[0], ax, "median and quartiles" + "; other variables at each group's middle" * bool(cuts[0].holding))
+    _name_axes(
+        cuts[0], ax, "median and quartiles" + ("; other variables at each group's middle" if cuts[0].holding else "")
+    )
     legend(ax, list(results), title)
     return ax

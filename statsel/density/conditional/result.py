@@ -2,37 +2,36 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
-from statsel.criteria.resampling import Splits
-from statsel.criteria.scheme import Scheme
 from statsel.data.frames import Frame
+from statsel.density.common.result import NoCells, SelectionResult
 from statsel.density.conditional import document
+from statsel.density.conditional.covariates import Covariate
+from statsel.density.conditional.distribution import ConditionalDistribution, PartitionedConditionalCurve
 from statsel.density.conditional.exog import Reach, read_exog, warn_if_far
+from statsel.density.conditional.mesh import Points
 from statsel.density.conditional.splits import conditional_splits
-from statsel.density.line.result import NoCells
-from statsel.density.result import SelectionResult
-from statsel.errors import StatselError
-from statsel.estimates.conditional import ConditionalDistribution, PartitionedConditionalCurve
-from statsel.estimates.mesh import Points
+from statsel.errors import StatselError, present
 from statsel.options import Seed, generator, levels, shape
+from statsel.recording.axis import Axis
 from statsel.report.document import Figure
-from statsel.results.storable import present, storable
-from statsel.tally.covariates import Covariate
-from statsel.tally.line import Axis
+from statsel.selection.resampling import Splits
+from statsel.selection.scheme import Scheme
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from statsel.density.conditional.problem import ConditionalProblem
 
 BLOCK = 2**15  # rows evaluated at once
 MEAN_BLOCK = 2**9  # fewer, since each row is integrated over hundreds of slabs
 
 
-@storable("conditional-result")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ConditionalResult(SelectionResult):
     """A distribution of the response at every value of the conditioning variables, and the record of its choice.
@@ -56,8 +55,12 @@ class ConditionalResult(SelectionResult):
     distribution: ConditionalDistribution
     atom_shares: Floats
 
+    @property
+    def problem(self) -> "ConditionalProblem":
+        return cast("ConditionalProblem", self.model.problem)
+
     def _columns(self, exog: Any) -> list[Floats]:
-        return read_exog(exog, self.model.formula.right, self.covariates)
+        return read_exog(exog, self.problem.formula.right, self.covariates)
 
     def _apply(
         self, method: Callable[[Points, Floats], Floats], values: Any, columns: list[Floats], block: int = BLOCK
@@ -136,7 +139,7 @@ class ConditionalResult(SelectionResult):
     def predict(self, data: Any) -> pd.Series:
         """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
         frame = Frame(data)
-        return pd.Series(self.pdf(self.model.formula.left[0].evaluate(frame), data), frame.index, name="density")
+        return pd.Series(self.pdf(self.problem.formula.left[0].evaluate(frame), data), frame.index, name="density")
 
     def residuals(self, data: Any = None, *, rng: Seed = 0) -> pd.Series:
         """Return each row's probability integral, cdf(y | x), which is uniform if the estimate is right.
@@ -145,12 +148,12 @@ class ConditionalResult(SelectionResult):
         jump.
         """
         if data is None:
-            problem = self.model.problem
+            problem = self.problem
             y, *columns = (column.astype(float) for column in present(problem.sample).columns)
             index = problem.index
         else:
             frame = Frame(data)
-            y = self.axis.scale.to_number(self.model.formula.left[0].evaluate(frame), self.axis.name)
+            y = self.axis.scale.to_number(self.problem.formula.left[0].evaluate(frame), self.axis.name)
             columns, index = self._columns(data), frame.index
         distribution, draws = self.distribution, generator(rng)
 
@@ -169,7 +172,7 @@ class ConditionalResult(SelectionResult):
         return pd.DataFrame(curve.cells)
 
     def splits(self, scheme: Scheme) -> Splits:
-        return conditional_splits(scheme, present(self.model.problem.tally), self.requests[0].seed)
+        return conditional_splits(scheme, self.problem.binned, self.fold_seed)
 
     def plot(self, ax: "Axes | None" = None, *, along: str | None = None, exog: Any = None) -> "Axes":
         """Draw a heat map with quantile curves `along` one variable; for categories, a density for each.

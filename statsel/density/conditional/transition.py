@@ -10,12 +10,11 @@ from statsel.arrays import Floats
 from statsel.data.formula import Formula
 from statsel.data.sample import ArraySample
 from statsel.density.conditional.exog import read_exog, warn_if_far
+from statsel.density.conditional.mesh import Points
 from statsel.density.conditional.result import ConditionalResult
 from statsel.errors import StatselError
-from statsel.estimates.mesh import Points
 from statsel.options import Seed, generator, integer
 from statsel.progress import progress
-from statsel.results.storable import storable
 
 STRETCH = 64  # steps between the points from which a path is grown at once
 AGREEMENT = 1e-9  # two paths this close, as a share of the response's range, have met
@@ -39,7 +38,6 @@ def last_state(sample: ArraySample, formula: Formula) -> Floats:
     return y[ends[-1] - order : ends[-1]].copy() if ends.size else np.full(order, np.nan)
 
 
-@storable("transition-result")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TransitionResult(ConditionalResult):
     """The density of a series' next value given its past. In `exog`, a lag goes by its name, such as "lag(y)".
@@ -70,7 +68,7 @@ class TransitionResult(ConditionalResult):
         >>> DensitySelection.from_formula("y ~ lag(y)", {"y": y}).fit().simulate(30, start=0.0).shape
         (30,)
         """
-        steps, lags = integer("steps", steps, 0), own_lags(self.model.formula)
+        steps, lags = integer("steps", steps, 0), own_lags(self.problem.formula)
         limits.enforce(steps, limits.SIMULATED_STEPS, "steps", "Draw fewer at a time, and go on with start=.")
         others = self._other_columns(lags, exog, steps)
         order = len(self.last)
@@ -82,7 +80,7 @@ class TransitionResult(ConditionalResult):
         return self.axis.scale.from_number(path[order:])
 
     def _other_columns(self, lags: list[int | None], exog: Any, steps: int) -> dict[int, Floats]:
-        formula = self.model.formula
+        formula = self.problem.formula
         others = [j for j, lag in enumerate(lags) if lag is None]
         terms = [formula.right[j] for j in others]
         for term in terms:

@@ -10,11 +10,13 @@ import pandas as pd
 
 from statsel.arrays import Floats
 from statsel.data.frames import Frame, is_frame
+from statsel.density.common.curve import Curve
+from statsel.density.common.distribution import Distribution
+from statsel.density.common.multivariate import Blend
+from statsel.density.univariate.distribution import UnivariateDistribution
 from statsel.errors import StatselError, suggestion
-from statsel.estimates.curve import Curve
-from statsel.estimates.joint import Blend
-from statsel.options import Seed, generator, levels, shape
-from statsel.tally.line import Axis
+from statsel.options import Seed, generator, shape
+from statsel.recording.axis import Axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -110,7 +112,8 @@ class JointDistribution:
         if not chosen or len(set(chosen)) < len(chosen):
             raise StatselError(f"marginal takes one or more of {self.names}, each once; got {list(variables)}.")
         if len(chosen) == 1:
-            return Marginal(self.axes[chosen[0]], self.curves[chosen[0]])
+            distribution = Distribution(self.curves[chosen[0]], np.empty(0), np.empty(0))
+            return Marginal(axis=self.axes[chosen[0]], distribution=distribution)
         return JointDistribution(axes=tuple(self.axes[a] for a in chosen), density=self.density.marginal(chosen))
 
     def _position(self, variable: Any) -> int:
@@ -137,39 +140,14 @@ class JointDistribution:
         return f"<joint distribution of {', '.join(self.names)}>"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Marginal:
+class Marginal(UnivariateDistribution):
     """The distribution of one variable of a joint estimate."""
-
-    axis: Axis
-    curve: Curve
-
-    def pdf(self, x: Any) -> Any:
-        """Return the density at `x`."""
-        return self.curve.pdf(self.axis.scale.to_number(x))[()]
-
-    def logpdf(self, x: Any) -> Any:
-        """Return the logarithm of the density."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.pdf(x))
-
-    def cdf(self, x: Any) -> Any:
-        """Return the probability of a value at most `x`."""
-        return (self.curve.cdf(self.axis.scale.to_number(x)) / self.curve.mass)[()]
-
-    def ppf(self, q: Any) -> Any:
-        """Return the quantiles at the levels `q`."""
-        return self.axis.scale.from_number(self.curve.ppf(levels("q", q) * self.curve.mass))
-
-    def rvs(self, size: int | tuple[int, ...] | None = None, *, rng: Seed = 0) -> Any:
-        """Return random draws."""
-        return self.ppf(generator(rng).random(shape("size", size)))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the density."""
         from statsel.density.joint.plots import plot_marginal
 
-        return plot_marginal(self.axis, self.curve, ax)
+        return plot_marginal(self.axis, self.distribution.curve, ax)
 
     def __repr__(self) -> str:
         return f"<marginal distribution of {self.axis.name}>"

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from statsel.arrays import Floats
-from statsel.density.line.plots import axis_label, date_ticks, outline, positions, view
-from statsel.estimates.curve import Curve
-from statsel.estimates.distribution import Distribution
-from statsel.estimates.joint import Boxes, Joint
+from statsel.density.common.curve import Curve
+from statsel.density.common.distribution import Distribution
+from statsel.density.common.multivariate import Boxes, Joint
+from statsel.density.univariate.plots import axis_label, date_ticks, outline, positions, view
+from statsel.recording.axis import Axis
 from statsel.report.axes import MAIN, axes_or_new, label, legend
-from statsel.tally.line import Axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,53 +1,37 @@
-"""Several variables, tallied and ready to fit."""
+"""Several variables, binned and ready to fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
-from statsel.data.sample import Sample
+from statsel.density.common.problem import ModelProblem, result_fields
+from statsel.density.joint.count import count_joint
+from statsel.density.joint.data import JointData
+from statsel.density.joint.families.table import FAMILIES
 from statsel.density.joint.result import JointResult
-from statsel.density.problem import Fit, Problem, choose, splitter
-from statsel.density.settings import Settings
-from statsel.families.base import Family
-from statsel.families.joint.names import joint_families
-from statsel.results.storable import RAW, present, storable
-from statsel.tally.joint import JointTally
-from statsel.tally.joint_count import count_joint
+from statsel.errors import present
+from statsel.selection.family import Family
+from statsel.selection.loop import Fit, choose, splitter
 
 
-@storable("joint-problem")
 @dataclass(frozen=True, eq=False)
-class JointProblem(Problem):
-    """The rows, which only given folds read again, and their tally."""
+class JointProblem(ModelProblem):
+    """A sample of two or more columns."""
 
-    settings: Settings
-    sample: Sample | None = field(metadata=RAW)
-    tally: JointTally | None = field(metadata=RAW)
-
-    @classmethod
-    def of(cls, sample: Sample, settings: Settings) -> "JointProblem":
-        """Read a sample of two or more columns."""
-        joint_families(settings.families, len(sample.names))  # refuses a family before any row is read
-        return cls(settings, sample, count_joint(sample, settings.axes(sample.names, sample.scales), settings.missing))
-
-    @property
-    def rows(self) -> int:
-        return present(self.sample).rows
+    @cached_property
+    def binned(self) -> JointData:
+        sample = present(self.sample)
+        return count_joint(sample, self.settings.axes(sample.names, sample.scales), self.settings.missing)
 
     @property
     def families(self) -> list[Family]:
         """The joint versions of the user's families."""
-        return joint_families(self.settings.families, present(self.tally).dimensions)
+        return FAMILIES.adapt(self.settings.families)
 
     def solve(self, fit: Fit) -> JointResult:
-        tally = present(self.tally)
-        choice = choose(self.families, tally, fit, splitter(fit, tally, self.sample))
+        binned = self.binned
+        choice = choose(self.families, binned, fit, splitter(fit, binned, self.sample))
         return JointResult(
-            **fit.record,
-            nobs=tally.nobs,
-            n_dropped=tally.n_dropped,
-            notes=tally.notes + choice.selection.notes,
-            selection=choice.selection,
-            requests=choice.requests,
-            size=tally.size,
-            axes=tuple(ruler.axis for ruler in tally.rulers),
+            **result_fields(fit, binned, choice),
+            axes=tuple(axis_grid.axis for axis_grid in binned.axis_grids),
             density=choice.estimate(),
         )

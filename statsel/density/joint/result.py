@@ -3,21 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
 from statsel.data.frames import Frame, is_frame
+from statsel.density.common.multivariate import draw
+from statsel.density.common.result import NoCells, SelectionResult
 from statsel.density.joint import document
+from statsel.density.joint.data import JointData
 from statsel.density.joint.distribution import JointDistribution
-from statsel.density.line.result import NoCells
-from statsel.density.result import SelectionResult
 from statsel.errors import StatselError
-from statsel.estimates.joint import draw
 from statsel.report.document import Figure
-from statsel.results.storable import storable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,12 +25,9 @@ DRAWN_ROWS = 2000
 DRAWS = 20_000  # from which correlations are taken, to about 0.01
 
 
-@storable("joint-result")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class JointResult(SelectionResult, JointDistribution):
     """A joint distribution, and the record of how it was chosen."""
-
-    KEPT = (*SelectionResult.KEPT, "curves", "_correlations")
 
     def predict(self, data: Any) -> pd.Series:
         """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
@@ -69,13 +65,16 @@ class JointResult(SelectionResult, JointDistribution):
 
     def _backdrop(self) -> Floats | None:
         """Return some of the data to draw, unless they were left out on saving."""
-        if (tally := self.model.problem.tally) is None:
+        if self.problem.sample is None:
             return None
-        if tally.nobs <= DRAWN_ROWS:
-            return np.asarray(tally.points)
+        binned = cast(JointData, self.problem.binned)
+        if binned.nobs <= DRAWN_ROWS:
+            return np.asarray(binned.points)
         rng = np.random.default_rng(0)
-        points = tally.points[:, draw(tally.weight, DRAWN_ROWS, rng)]
-        widths = np.array([ruler.widths(values) for ruler, values in zip(tally.rulers, points, strict=True)])
+        points = binned.points[:, draw(binned.weight, DRAWN_ROWS, rng)]
+        widths = np.array(
+            [axis_grid.widths(values) for axis_grid, values in zip(binned.axis_grids, points, strict=True)]
+        )
         return np.asarray(points + widths * rng.uniform(-0.5, 0.5, points.shape))
 
     def plot(self, ax: "Axes | None" = None) -> Any:

@@ -1,1 +1,0 @@
-"""Resampling schemes and penalties that score candidate estimates."""

@@ -1,1 +1,0 @@
-"""How far a selection, and its curve, can be trusted."""

@@ -1,0 +1,1 @@
+"""Bands, modes and true losses for one variable."""

@@ -1,0 +1,1 @@
+"""The estimator behind family="auto": a parametric start, corrected where the data disagree."""

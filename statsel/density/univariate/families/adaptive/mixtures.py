@@ -1,0 +1,199 @@
+"""Mixtures of normal densities, grown one component at a time and fitted to binned counts by damped scoring.
+
+Several mixtures are fitted side by side. Their parameters have shape (M, 3, K): the log count, the mean and the log
+standard deviation of each of K components.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.density.univariate.families.adaptive.binning import Binning
+from statsel.density.univariate.families.adaptive.parametric import STRAYS, ParametricFits, log_likelihood
+
+MOST_COMPONENTS = 12
+STEPS = 7  # of scoring after each new component
+NEAR_MISS = 0.6  # growth goes on past one component that fails to pay, if it earns this share of its price
+DAMPING, RELAXATION = 0.3, 0.4  # the damping of the first step, and its factor from one step to the next
+LEAST_SPREAD = 0.3  # a prior keeps components from shrinking far below this share of the densest stretch's spread
+WARP_PRIOR_COST = 1.5
+COUNT_PRIOR = 1.0
+_LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
+_STEP_LIMITS = np.array([1.0, 1.0, 2.0])[:, None]
+
+
+@lru_cache(maxsize=16)
+def _windows(bins: int) -> tuple[Ints, Ints]:
+    """Return the first and the past-the-last bin of overlapping windows of many widths."""
+    widths = np.unique(np.rint(np.geomspace(max(bins / 256, 1) * 2, max(bins / 2, 2), 10)).astype(int))
+    starts = [np.arange(0, bins - width + 1, max(width // 4, 1)) for width in widths]
+    return np.concatenate(starts), np.concatenate([start + width for start, width in zip(starts, widths, strict=True)])
+
+
+def _coordinates(binning: Binning) -> tuple[Floats, list[str]]:
+    """Return the bins' edges as they are and, for skewed or heavy-tailed data, on a scale that draws in the tails."""
+    median = binning.quartiles[1]
+    below, above = np.maximum(np.abs(binning.reach - median), 1e-3)
+    if binning.circular:
+        return binning.edges[None], [""]
+    if above > 3 * below:
+        warped = np.arcsinh((binning.edges - binning.reach[0]) / (0.3 * below) + 0.5)
+    elif below > 3 * above:
+        warped = np.arcsinh((binning.edges - binning.reach[1]) / (0.3 * above) - 0.5)
+    elif below + above > 12 * binning.spread:
+        warped = np.arcsinh((binning.edges - median) / (1.5 * binning.spread))
+    else:
+        return binning.edges[None], [""]
+    return np.array([binning.edges, warped]), ["", " on a logarithmic scale"]
+
+
+@dataclass(frozen=True, eq=False)
+class Mixtures:
+    """The bins of a binning on M scales, each of which gets its own sequence of mixtures."""
+
+    scales: list[str]
+    edges: Floats
+    middles: Floats
+    sizes: Floats
+    prior_spread: Floats
+    least_log_spread: Floats
+    truncated: bool
+    period: float | None
+
+    @classmethod
+    def on(cls, binning: Binning, exposure: Floats) -> "Mixtures":
+        """Return the mixtures for a binning."""
+        edges, scales = _coordinates(binning)
+        widths = edges[:, 1:] - edges[:, :-1]
+        densest = min(int(binning.edges.searchsorted(0.0)), len(binning.widths) - 1)
+        prior_spread = LEAST_SPREAD * widths[:, densest, None] / binning.widths[densest]
+        sizes = widths * exposure / exposure.mean()
+        least = np.log(
+            0.6 * np.quantile(widths, 0.02, axis=1, keepdims=True)
+            if binning.coarse
+            else 0.6 * widths.min(axis=1, keepdims=True)
+        )
+        truncated = any(binning.closed) or bool(np.ptp(exposure))
+        period = float(binning.edges[-1] - binning.edges[0]) if binning.circular else None
+        return cls(scales, edges, (edges[:, 1:] + edges[:, :-1]) / 2, sizes, prior_spread, least, truncated, period)
+
+    def _around(self, offsets: Floats) -> Floats:
+        """Return differences between positions, taken the short way round a circle."""
+        return offsets if self.period is None else offsets - self.period * np.rint(offsets / self.period)
+
+    def _single(self, counts: Floats) -> Floats:
+        """Return one component with the mean and variance of the counts."""
+        total = counts.sum()
+        mean = self._around(self.middles) @ counts / total  # position 0 is the densest point
+        variance = self._around(self.middles - mean[:, None]) ** 2 @ counts / total
+        log_spread = np.maximum(0.5 * np.log(variance + 1e-300), self.least_log_spread[:, 0])
+        return np.array([np.full(len(mean), np.log(total)), mean, log_spread]).T[..., None]
+
+    def fit(self, counts: Floats, penalty_per_parameter: float) -> ParametricFits:
+        """Return ever larger mixtures, until more components no longer gain their penalty in log-likelihood."""
+        total, scales = counts.sum(), np.arange(len(self.scales))
+        theta, parts, z = self._scored(self._single(counts), scales, counts, 3 * self.truncated)
+        likelihood = log_likelihood(counts, parts.sum(axis=1))
+        found, scores = [], []
+        for size in range(1, MOST_COMPONENTS + 1):
+            found.append(self._as_starts(parts))
+            scores.append(float(likelihood.max()) - 3 * penalty_per_parameter * size)
+            behind = size - 1 - int(np.argmax(scores))
+            hopeless = behind > 1 or (
+                size > 2 and scores[-1] < max(scores) - 3 * penalty_per_parameter * (1 - NEAR_MISS)
+            )
+            if hopeless or size == MOST_COMPONENTS or 6 * (size + 1) > total:
+                break
+            proposals = np.concatenate([self._with_bump(theta, parts, counts), _with_split(theta, parts, z, counts)])
+            theta, parts, z = self._scored(proposals, np.concatenate([scales, scales]), counts, STEPS)
+            likelihood = log_likelihood(counts, parts.sum(axis=1))
+            better = scales + len(scales) * (likelihood[len(scales) :] > likelihood[: len(scales)])
+            theta, parts, z, likelihood = theta[better], parts[better], z[better], likelihood[better]
+        return ParametricFits.joined(found)
+
+    def _as_starts(self, parts: Floats) -> ParametricFits:
+        size = parts.shape[1]
+        name = f"a mixture of {size} normal densities" if size > 1 else "a normal density"
+        leverage = ((3 - 1 / size) / (parts.sum(axis=2)[:, None] + 1e-9) @ parts)[:, 0]
+        log_prior_cost = WARP_PRIOR_COST * np.arange(len(parts), dtype=float)
+        log_prior_cost[0] += (
+            np.inf if size == 1 and self.period is None else 0
+        )  # the laws have the plain normal already
+        return ParametricFits(
+            [name + scale for scale in self.scales],
+            parts.sum(axis=1),
+            leverage,
+            np.full(len(parts), 3.0 * size - 1),
+            log_prior_cost,
+        )
+
+    def _scored(self, theta: Floats, scales: Ints, counts: Floats, steps: int) -> tuple[Floats, Floats, Floats]:
+        """Return improved parameters, the components' counts (M, K, G), and the bins' standard scores under each."""
+        middles, sizes = self.middles[scales, None], self.sizes[scales, None]
+        prior_spread, least = self.prior_spread[scales], self.least_log_spread[scales]
+        fits, _, size = theta.shape
+        slopes = np.empty((fits, 3, size, len(counts)))  # of the counts in each parameter; a mean moves in its sd
+        jacobian, parts = slopes.reshape(fits, 3 * size, -1), slopes[:, 0]
+        damping, floor = DAMPING, STRAYS / len(counts)
+        for step in range(steps + 1):
+            precision = np.exp(-theta[:, 2])
+            z = self._around(middles - theta[:, 1, :, None]) * precision[..., None]
+            squares = np.minimum(z * z, 200)
+            np.multiply(
+                np.exp((theta[:, 0] - theta[:, 2] - _LOG_ROOT_TAU)[..., None] - 0.5 * squares), sizes, out=parts
+            )
+            if step == steps:
+                break
+            np.multiply(parts, z, out=slopes[:, 1])
+            np.multiply(parts, squares - 1, out=slopes[:, 2])
+            means = parts.sum(axis=1) + floor
+            ratio, masses, narrowness = counts / means, parts.sum(axis=2), (prior_spread * precision) ** 2
+            gradient = (jacobian @ (ratio - 1)[..., None]).reshape(theta.shape)
+            gradient[:, 0] += COUNT_PRIOR * (1 - size * masses / (masses.sum(axis=1, keepdims=True) + 1e-9))
+            gradient[:, 2] += narrowness
+            information = (jacobian * ((ratio + 1) / (2 * means))[:, None]) @ jacobian.transpose(0, 2, 1)
+            extra = masses[:, None] * (damping * _STEP_LIMITS) + 1
+            extra[:, 2] += 2 * narrowness
+            information.reshape(fits, -1)[:, :: 3 * size + 1] += extra.reshape(fits, -1)
+            change = np.linalg.solve(information, gradient.reshape(fits, -1, 1)).reshape(theta.shape)
+            change /= np.maximum(np.abs(change * _STEP_LIMITS).max(axis=1, keepdims=True), 1)
+            change[:, 1] /= precision
+            theta = theta + change
+            np.maximum(theta[:, 2], least, out=theta[:, 2])
+            damping *= RELAXATION
+        return theta, parts, z
+
+    def _with_bump(self, theta: Floats, parts: Floats, counts: Floats) -> Floats:
+        """Add a component over the window whose count most exceeds the fit."""
+        first, last = _windows(len(counts))
+        running = np.zeros((len(theta) + 1, len(counts) + 1))
+        np.cumsum(np.vstack([counts, parts.sum(axis=1)]), axis=1, out=running[:, 1:])
+        sums = running.take(last, axis=1) - running.take(first, axis=1)
+        expected = sums[1:] + 0.3
+        observed = np.maximum(sums[0], expected)
+        window, each = (observed * (np.log(observed / expected) - 1) + expected).argmax(axis=1), np.arange(len(theta))
+        low, high = self.edges[each, first[window]], self.edges[each, last[window]]
+        mass = np.maximum(1.5 * (observed - expected)[each, window], 1)
+        bump = np.array([np.log(mass), (low + high) / 2, np.log((high - low) / 2.8)]).T
+        grown = np.concatenate([theta, bump[..., None]], axis=2)
+        grown[:, 0, :-1] += np.log(np.maximum(1 - mass / running[0, -1], 0.3))[:, None]
+        return grown
+
+
+def _with_split(theta: Floats, parts: Floats, z: Floats, counts: Floats) -> Floats:
+    """Split the component whose residuals are most skewed or kurtotic: side by side, or one inside the other."""
+    residuals = parts * (counts / (parts.sum(axis=1) + STRAYS / len(counts)) - 1)[:, None]
+    masses, squares = parts.sum(axis=2) + 1, z * z
+    skew = (residuals * z * (squares - 3)).sum(axis=2) / np.sqrt(6 * masses)
+    kurtosis = (residuals * (squares * (squares - 6) + 3)).sum(axis=2) / np.sqrt(24 * masses)
+    worst = np.arange(len(theta)), (skew**2 + kurtosis**2).argmax(axis=1)
+    lean, nested = np.tanh(4 * skew[worst] / np.sqrt(masses[worst])), kurtosis[worst] > np.abs(skew[worst])
+    half = theta[worst[0], :, worst[1]] - np.array([np.log(2), 0, 0.2])
+    apart = np.zeros_like(half)
+    apart[:, 1] = np.where(nested, 0.1 * np.sign(lean), 0.6) * np.exp(half[:, 2] + 0.2)
+    apart[:, 2] = np.where(nested, 0.35, 0.25 * lean)
+    grown = np.concatenate([theta, (half - apart)[..., None]], axis=2)
+    grown[worst[0], :, worst[1]] = half + apart
+    return grown

@@ -1,0 +1,135 @@
+"""The adaptive estimates of one variable, as candidates."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from statsel.arrays import Floats
+from statsel.binning.shape import CLUSTER_SIZE
+from statsel.binning.univariate import UnivariateData
+from statsel.density.common.curve import Curve
+from statsel.density.univariate.families.adaptive.benchmark import against_one_bandwidth
+from statsel.density.univariate.families.adaptive.binning import KNEE, Binning
+from statsel.density.univariate.families.adaptive.drawing import draw
+from statsel.density.univariate.families.adaptive.noise import Noise
+from statsel.density.univariate.families.adaptive.smoother import Smoothed, Smoother
+from statsel.density.univariate.families.linear import with_far_values
+from statsel.selection.family import PathOptions
+from statsel.selection.paths import Path
+from statsel.selection.resampling import Splits
+from statsel.selection.scheme import Scheme
+
+CAUTIONS = np.array([0.9, 1.1, 1.35])  # the error is nearly level over these, so a chance winner costs little
+MOST_PARAMETRIC = 250_000  # observations; no formula describes more real data than this, and the bands do the work
+CROWDED = 0.05  # the share of a cluster that one bin may hold
+REFINEMENT = 4  # of the bins, each time that they prove too wide
+MOST_REFINEMENTS = 2
+
+
+class AdaptivePath(Path):
+    """The adaptive estimate at a few levels of caution. Clusters are fitted apart, and far values are not scored."""
+
+    binned: UnivariateData
+    family = "adaptive"
+
+    def __init__(self, binned: UnivariateData, request: PathOptions, most_parametric: float = MOST_PARAMETRIC) -> None:
+        self.binned, self.request = binned, request
+        self.tuning = {"caution": CAUTIONS}
+        refinement = REFINEMENT ** max(request.stretch, 0)
+        runs = [cluster.cells for cluster in binned.clusters if not cluster.far]
+        binnings, self.bin_weights = zip(
+            *(part for run in runs for part in _binnings(binned, run, refinement)), strict=True
+        )
+        self.smoothers = [
+            Smoother(c, Noise.of(c, binned, weights), most_parametric)
+            for c, weights in zip(binnings, self.bin_weights, strict=True)
+        ]
+
+    @cached_property
+    def fits(self) -> list[Smoothed]:
+        """Each cluster's fit to all the data."""
+        return [
+            smoother.fit(weights, CAUTIONS) for smoother, weights in zip(self.smoothers, self.bin_weights, strict=True)
+        ]
+
+    @cached_property
+    def empirical_risk(self) -> Floats:
+        parts = zip(self.smoothers, self.fits, self.bin_weights, strict=True)
+        return np.asarray(
+            np.add.reduce([_contrast(smoother.binning, fit.masses, weights) for smoother, fit, weights in parts])
+        )
+
+    @property
+    def own_penalty(self) -> Floats:
+        return np.asarray(np.add.reduce([fit.optimism for fit in self.fits]))
+
+    def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
+        tested, trained = np.zeros((2, len(held_out), len(self)))
+        shares = held_out.sum(axis=1)
+        for smoother, whole in zip(self.smoothers, self.bin_weights, strict=True):
+            for split, (test, share) in enumerate(zip(smoother.binning.binned(held_out), shares, strict=True)):
+                train = np.maximum(whole - test, 0)
+                if train.sum() > 1e-9 * whole.sum():
+                    masses = smoother.fit(train, CAUTIONS).masses / (1 - share)
+                    tested[split] += _contrast(smoother.binning, masses, test / share)
+                    trained[split] += _contrast(smoother.binning, masses, train / (1 - share))
+        return tested, trained
+
+    def estimate(self, index: int) -> Curve:
+        curves = [
+            draw(smoother.binning, fit.masses[index], self.binned)
+            for smoother, fit in zip(self.smoothers, self.fits, strict=True)
+        ]
+        shares = np.array([weights.sum() for weights in self.bin_weights])
+        runs = [smoother.binning.run for smoother in self.smoothers]
+        return with_far_values(Curve.mixture(curves, shares / shares.sum()), self.binned, runs, self.binned.spread)
+
+    def describe(self, index: int) -> str:
+        if len(self.fits) > 1:
+            return f"an adaptive smooth of each of {len(self.fits)} parts of the data"
+        start, corrected = self.fits[0].starts[index], self.fits[0].corrected[index]
+        if not start:
+            return "an adaptive smooth that keeps detail only where it stands clear of the noise"
+        return f"an adaptive smooth {'close to' if corrected < 0.01 else 'that adds local detail to'} {start}"
+
+    def benchmark(self, losses: Floats, folds: Scheme, draw: Callable[[], Splits]) -> str:
+        return against_one_bandwidth(self.binned, losses, folds, draw)
+
+    def remarks(self, index: int, criterion: Floats) -> list[str]:
+        clumping = max(smoother.noise.clumping for smoother in self.smoothers)
+        return (
+            [
+                f"Values come in clumps, which make fine counts {clumping:.1f} times as noisy; "
+                "the curve smooths over them."
+            ]
+            if clumping > 1
+            else []
+        )
+
+    def stretch(self, index: int) -> int:
+        pairs = zip(self.smoothers, self.fits, strict=True)
+        finer = any(
+            fit.unresolved and not smoother.binning.coarse and smoother.binning.n_eff > 1000 for smoother, fit in pairs
+        )
+        return int(finer and self.request.stretch < MOST_REFINEMENTS)
+
+
+def _binnings(binned: UnivariateData, run: slice, refinement: int, splits: int = 3) -> list[tuple[Binning, Floats]]:
+    """Return a cluster's binning with its weights, or several if a second dense spot falls within one wide bin."""
+    binning = Binning.of(binned, run, refinement)
+    weights = binning.binned(binned.weight[None])[0]
+    crowded = int(np.where(np.abs(binning.middles) > KNEE, weights, 0).argmax())
+    if splits and not binning.circular and weights[crowded] > CROWDED * weights.sum():
+        places = binning.centre + binning.scale * np.array([*binning.edges[crowded : crowded + 2], 0])
+        first, last, centre = binning.cells.points.searchsorted(places)
+        cut = int(centre + (first if first > centre else last)) // 2
+        if min(last - first, cut, len(binning.cells) - cut) >= 2 * CLUSTER_SIZE:
+            halves = slice(run.start, run.start + cut), slice(run.start + cut, run.stop)
+            return [part for half in halves for part in _binnings(binned, half, refinement, splits - 1)]
+    return [(binning, weights)]
+
+
+def _contrast(binning: Binning, masses: Floats, weights: Floats) -> Floats:
+    contrast: Floats = (masses * (masses - 2 * weights)) @ (1 / binning.widths) / binning.scale
+    return contrast

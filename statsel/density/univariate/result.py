@@ -1,0 +1,198 @@
+"""The selected density of one variable."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from statsel.arrays import Floats
+from statsel.binning.univariate import UnivariateData
+from statsel.data.frames import Frame, is_frame
+from statsel.density.common.histogram import PartitionedCurve
+from statsel.density.common.result import NoCells, SelectionResult
+from statsel.density.univariate.diagnostics import peaks
+from statsel.density.univariate.diagnostics.band import Band
+from statsel.density.univariate.diagnostics.mode_test import ModeTest, mode_pvalues
+from statsel.density.univariate.diagnostics.prediction import Prediction
+from statsel.density.univariate.diagnostics.truth import Truth
+from statsel.density.univariate.distribution import UnivariateDistribution
+from statsel.density.univariate.families.adaptive.path import AdaptivePath
+from statsel.errors import StatselError
+from statsel.options import probability
+from statsel.report.document import Figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DensityResult(SelectionResult, UnivariateDistribution):
+    """A distribution, and the record of how it was chosen."""
+
+    @property
+    def binned(self) -> UnivariateData:
+        """The counts that were fitted."""
+        return cast(UnivariateData, self.problem.binned)
+
+    def predict(self, data: Any) -> pd.Series:
+        """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
+        values, index = data, getattr(data, "index", None)
+        if is_frame(data):
+            frame, formula = Frame(data), self.model.formula
+            only = formula is None and len(frame.names) == 1
+            values = formula.left[0].evaluate(frame) if formula else frame[frame.names[0] if only else self.axis.name]
+            index = frame.index
+        elif self.model.formula and self.model.formula.left[0].column is None:
+            raise StatselError(
+                f"predict applies {self.axis.name}, so it needs a frame. For values on that scale, use pdf."
+            )
+        return pd.Series(np.ravel(self.pdf(values)), index if isinstance(index, pd.Index) else None, name="density")
+
+    def get_prediction(self, x: Any) -> Prediction:
+        """Return the density at `x`, whose `summary_frame(alpha=)` has pointwise intervals that allow for bias.
+
+        Examples
+        --------
+        >>> from statsel import DensitySelection, densities
+        >>> result = DensitySelection(densities.gaussian.rvs(1000)).fit()
+        >>> list(result.get_prediction([0.0, 1.0]).summary_frame(alpha=0.1))
+        ['density', 'ci_lower', 'ci_upper']
+        """
+        return Prediction(self.axis, self.distribution, self._band, np.ravel(self.axis.scale.to_number(x)))
+
+    def conf_band(self, alpha: float = 0.05, *, x: Any = None) -> pd.DataFrame:
+        """Return a band that holds the whole true density with probability about 1 - `alpha`, if that is smooth.
+
+        It has the columns `density`, `ci_lower` and `ci_upper`, at `x` or else on a grid across the data.
+        """
+        at = self._band.knots if x is None else np.ravel(self.axis.scale.to_number(x))
+        return self._band_at(at).summary_frame(alpha)
+
+    def _band_at(self, numbers: Floats) -> Prediction:
+        return Prediction(self.axis, self.distribution, self._band, numbers, simultaneous=True)
+
+    @cached_property
+    def _band(self) -> Band:
+        return Band.of(self.binned)
+
+    def hdr(self, level: float = 0.95) -> pd.DataFrame:
+        """Return the shortest region that holds this share of the estimate: its intervals' `lower`, `upper` and `mass`.
+
+        A point mass is an interval of no width. On a circle, `upper` may lie past the end of the turn.
+        """
+        lower, upper, mass = peaks.highest_density(self.distribution, probability("level", level))
+        show = self.axis.scale.from_number
+        return pd.DataFrame({"lower": show(lower), "upper": show(upper), "mass": mass})
+
+    @property
+    def modes(self) -> Any:
+        """Where the estimate has peaks that stand out, from left to right. `test_modes` says how many are real."""
+        return self.axis.scale.from_number(peaks.modes(self.distribution, self.size))
+
+    def test_modes(self, alpha: float = 0.05) -> ModeTest:
+        """Test whether the density has at most 1, 2, ... modes, point masses aside. The estimate plays no part."""
+        return ModeTest(self._mode_pvalues.copy(), alpha)
+
+    @cached_property
+    def _mode_pvalues(self) -> pd.Series:
+        return mode_pvalues(self.binned)
+
+    def true_losses(self, truth: Any) -> Floats:
+        paths, knots = self.paths(), self.distribution.curve.knots
+        known = Truth.of(truth, (knots[0], knots[0] + self.axis.period) if self.axis.period else None)
+        return np.concatenate([known.losses(path, self.distribution.continuous_share) for path in paths])
+
+    @property
+    def _partition(self) -> PartitionedCurve:
+        if not isinstance(self.distribution.curve, PartitionedCurve):
+            raise NoCells(f"The estimate is {self.selection.description}, which has no cells. Use family='histogram'.")
+        return self.distribution.curve
+
+    @property
+    def edges(self) -> Any:
+        """The edges of a selected partition, ready for `plt.hist(bins=...)`."""
+        return self.axis.scale.from_number(self._partition.edges.copy())
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The cells of a selected partition: their bounds, rows and mean density."""
+        curve, edges = self._partition, self.edges
+        density = np.diff(curve.cdf(curve.edges)) / np.diff(curve.edges) * self.distribution.continuous_share
+        return pd.DataFrame(
+            {
+                "lower": edges[:-1],
+                "upper": edges[1:],
+                "count": np.rint(curve.counts).astype(int),
+                "density": density,
+            }
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from statsel.density.univariate.plots import plot_density
+
+        return plot_density(self, ax)
+
+    def plot_band(self, ax: "Axes | None" = None, *, alpha: float = 0.05) -> "Axes":
+        """Draw the estimate as `plot` does, inside its simultaneous band."""
+        from statsel.density.univariate.plots import outline, positions, view
+        from statsel.selection.diagnostics.plots import add_band
+
+        x = outline(self.distribution, *view(self.distribution))[0]
+        limits = self._band_at(x).conf_int(alpha)
+        return add_band(self.plot(ax), positions(self.axis.scale, x), limits)
+
+    @classmethod
+    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
+        from statsel.density.univariate.plots import plot_densities
+
+        return plot_densities(results, title, ax)
+
+    def key_figures(self) -> dict[str, Any]:
+        from statsel.density.univariate.document import quantile_texts
+
+        return dict(zip(("25%", "median", "75%"), quantile_texts(self)[1:4], strict=True))
+
+    @cached_property
+    def backdrop(self) -> tuple[Floats, Floats]:
+        """The edges and heights of the plain histogram that plots draw behind the estimate."""
+        from statsel.density.univariate.plots import backdrop
+
+        return backdrop(self)
+
+    @property
+    def subject(self) -> str:
+        return f"Density of {self.axis.name}"
+
+    def data_facts(self) -> list[tuple[str, Any]]:
+        from statsel.density.univariate.document import data_facts
+
+        return data_facts(self)
+
+    def findings(self) -> list[str]:
+        from statsel.density.univariate.document import findings
+
+        return findings(self)
+
+    def estimate_tables(self) -> list[Any]:
+        from statsel.density.univariate.document import quantile_table
+
+        return [quantile_table(self)]
+
+    def method_details(self) -> tuple[str, list[str]]:
+        if self.selection.family != AdaptivePath.family:
+            return super().method_details()
+        return (
+            "That estimate averages parametric densities and normal mixtures by their penalised likelihood, and adds "
+            "what they miss, scale by scale, wherever it stands clear of the sampling noise. The candidates differ in "
+            "how much evidence they ask of a parameter or a detail."
+        ), []
+
+    def figures(self) -> list[Figure]:
+        caption = (
+            f"The estimated density of {self.axis.name}, over a plain histogram of the data. "
+            "The dotted lines bound a 95% band for the whole curve."
+        )
+        return [Figure(lambda canvas: self.plot_band(canvas.add_subplot()), caption, " ".join(self.findings()))]

@@ -1,1 +1,0 @@
-"""Fitted distributions as plain arrays."""

@@ -1,1 +1,0 @@
-"""The adaptive estimator behind family="auto": a parametric start, corrected where the data disagree."""

@@ -1,0 +1,27 @@
+"""The records of conditional and transition densities."""
+
+from statsel.persistence.schema.record import DIAGNOSTICS, SELECTION_RESULT, Record
+
+_HOME = "density.conditional"
+_CURVE = "standardiser base ratios bounds"
+_RESULT = f"{SELECTION_RESULT} axis covariates reach distribution atom_shares"
+
+RECORDS = {
+    "covariate": Record(
+        f"{_HOME}.covariates.Covariate", "name scale levels profile percentiles landmarks few typical near"
+    ),
+    "reach": Record(f"{_HOME}.exog.Reach", "columns centre whitening"),
+    "nodes": Record(f"{_HOME}.mesh.Nodes", "column points categorical breaks"),
+    "mesh": Record(f"{_HOME}.mesh.Mesh", "axes"),
+    "mesh-surface": Record(f"{_HOME}.mesh.AdditiveFunction", "constant terms"),
+    "standardiser": Record(f"{_HOME}.distribution.Standardiser", "location log_scale origin"),
+    "ratios": Record(f"{_HOME}.distribution.Ratios", "mesh knots heights stepped"),
+    "conditional-curve": Record(f"{_HOME}.distribution.ConditionalCurve", _CURVE),
+    "partitioned-conditional-curve": Record(f"{_HOME}.distribution.PartitionedConditionalCurve", f"{_CURVE} cells"),
+    "conditional-distribution": Record(f"{_HOME}.distribution.ConditionalDistribution", "curve atoms logits"),
+    "conditional-input": Record(
+        f"{_HOME}.problem.ConditionalProblem", "settings formula series levels", rows="sample index"
+    ),
+    "conditional-result": Record(f"{_HOME}.result.ConditionalResult", _RESULT, kept=DIAGNOSTICS),
+    "transition-result": Record(f"{_HOME}.transition.TransitionResult", f"{_RESULT} last", kept=DIAGNOSTICS),
+}

@@ -1,0 +1,1 @@
+"""How a variable was recorded: its rounding, heaps, copies, point masses and bounds."""

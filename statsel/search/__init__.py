@@ -1,1 +1,0 @@
-"""The dyadic and interval recursions, over arrays of costs."""

@@ -1,0 +1,1 @@
+"""Candidates, the criteria that score them, and the loop that selects."""
