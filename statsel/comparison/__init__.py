@@ -1,0 +1,1 @@
+"""Tests of whether distributions differ, where, and by how much."""
