@@ -208,7 +208,15 @@ def _run(model: str, model_options: tuple[str, ...], options: dict[str, Any]) ->
         statsel.Report([result], **({"title": title} if title else {})).save(out)
     if save:
         result.save(save)
-    click.echo(getattr(result.summary(), f"as_{style}")())
+    click.echo(_printed(result.summary(), style))
+
+
+def _printed(summary: Any, style: str) -> str | bytes:
+    """Return text for the terminal's encoding, CSV and LaTeX in UTF-8, and HTML, which declares none, in ASCII."""
+    if style == "text":
+        return str(summary)
+    text: str = getattr(summary, f"as_{style}")()
+    return text.encode("ascii", "xmlcharrefreplace") if style == "html" else text.encode()
 
 
 def _read(given: dict[str, Any], *, density: bool) -> Any:
@@ -237,8 +245,6 @@ def _fail(message: object, code: int) -> NoReturn:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. An error is one line on standard error, and sets the exit code."""
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(errors="replace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)

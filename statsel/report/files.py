@@ -3,8 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -31,21 +31,61 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def _beside(target: Path) -> Iterator[Path]:
+    """Yield an unused name in the folder of `target`, and remove whatever has that name in the end."""
+    spare = target.parent / f".statsel-{secrets.token_hex(8)}.tmp"
+    try:
+        yield spare
+    finally:
+        with suppress(OSError):
+            spare.unlink()
+
+
+@contextmanager
+def _drafting(path: Path, draft: Path) -> Iterator[BinaryIO]:
+    """Yield the file `draft`, which has the permissions of `path` and is on the disk in the end."""
+    if path.exists() and not path.is_file():
+        raise StatselError(f"{str(path)!r} exists and is not a plain file. Choose another name.")
+    with draft.open("xb") as file:
+        if path.exists():
+            shutil.copymode(path, draft)
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
 def atomically(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once it is complete. After an error, `path` is as it was."""
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".statsel-{secrets.token_hex(8)}.tmp"
-    with writing(path):
-        if target.exists() and not target.is_file():
-            raise StatselError(f"{str(path)!r} exists and is not a plain file. Choose another name.")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+    with writing(path), _beside(target) as draft:
+        with _drafting(path, draft) as file:
+            yield file
+        draft.replace(target)
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """Write files of which the first refers to the others. After an error, all are as they were.
+
+    The first is moved away before any other changes, and comes back last. So even a process that is killed does not
+    leave it beside files of another version.
+    """
+    with ExitStack() as spares, ExitStack() as undo:
+        clearing, placing = [], []
+        for path, content in contents.items():
+            target = Path(os.path.realpath(path))
+            draft, backup = (spares.enter_context(_beside(target)) for _ in range(2))
+            with writing(path), _drafting(path, draft) as file:
+                file.write(content)
+            clearing += [(path, target, backup)] * target.exists()
+            placing.append((path, draft, target))
+        for path, source, destination in (*clearing, *reversed(placing)):
+            undo.callback(_move_back, destination, source)
+            with writing(path):
+                source.replace(destination)
+        undo.pop_all()
+
+
+def _move_back(moved: Path, source: Path) -> None:
+    if not source.exists():
+        moved.replace(source)

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from statsel.errors import StatselError
 from statsel.report import fonts, latex
 from statsel.report.document import Figure
-from statsel.report.files import atomically, writing
+from statsel.report.files import atomically, write_together, writing
 from statsel.report.pictures import Picture, draw
 from statsel.report.render import typst_string
 from statsel.report.template_context import Typesetter
@@ -48,16 +48,13 @@ def save_latex(fill: Fill, path: Path) -> None:
         pictures[name] = draw(figure, "pdf")
         return Markup(name)
 
-    with atomically(path) as file:
-        source = fill("report.tex", Typesetter(place))
-        fonts.warn_of(latex.undrawn(source), "pdflatex lacks them and prints their code points. Save as PDF or HTML.")
-        fonts.warn_of(fonts.coverage("".join(picture.text for picture in pictures.values())).missing, _INSTALL_A_FONT)
-        file.write(source.encode())
-        for name, picture in pictures.items():
-            with writing(path.parent / folder):
-                (path.parent / folder).mkdir(exist_ok=True)
-            with atomically(path.parent / name) as figure_file:
-                figure_file.write(picture.content)
+    source = fill("report.tex", Typesetter(place))
+    fonts.warn_of(latex.undrawn(source), "pdflatex lacks them and prints their code points. Save as PDF or HTML.")
+    fonts.warn_of(fonts.coverage("".join(picture.text for picture in pictures.values())).missing, _INSTALL_A_FONT)
+    if pictures:
+        with writing(path.parent / folder):
+            (path.parent / folder).mkdir(exist_ok=True)
+    write_together({path: source.encode()} | {path.parent / name: each.content for name, each in pictures.items()})
 
 
 def save_pdf(fill: Fill, path: Path) -> None:

@@ -1,8 +1,8 @@
 """Tables whose cells have become text, ready for any template."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from numbers import Integral
 from typing import Any
@@ -34,6 +34,11 @@ class Grid:
     folded: Sequence[Sequence[str]] = ()
     total: int = 0
     note: str = ""
+
+    def spelled(self, spell: Callable[[str], str]) -> "Grid":
+        """Return the grid with `spell` applied to the text that is always shown."""
+        header, *rows = (list(map(spell, row)) for row in (self.header, *self.rows))
+        return replace(self, title=spell(self.title), header=header, rows=rows, note=spell(self.note))
 
     @property
     def numeric(self) -> list[bool]:

@@ -32,6 +32,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.major.width": 0.6,
     "svg.fonttype": "none",  # text stays text, in the reader's fonts
     "svg.hashsalt": "statsel",  # the same figure gives the same file
+    "timezone": "UTC",  # rcdefaults leaves it alone; Matplotlib takes dates without a zone to be in UTC
 }
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _SETTINGS = threading.Lock()  # Matplotlib's settings belong to the whole process

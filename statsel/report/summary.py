@@ -1,14 +1,16 @@
 """A result's tables and notes."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from statsel.report import monospace
 from statsel.report.document import Facts, Table
 from statsel.report.grid import grid_of
 from statsel.report.render import render
-from statsel.report.text import plain, width, wrap
+from statsel.report.text import encodable, plain, width, wrap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,17 +38,17 @@ class Summary:
 
         return [SummaryTable(Summary("", [block])) for block in self.blocks]
 
-    def as_text(self) -> str:
-        """Return the summary as it prints."""
-        tables = []
-        for grid in map(grid_of, self.blocks):
+    def as_text(self, encoding: str = "utf-8") -> str:
+        """Return the summary as text. Characters that `encoding` lacks are spelled out."""
+        spell, tables = partial(encodable, encoding=encoding), []
+        for grid in (grid_of(block).spelled(spell) for block in self.blocks):
             lines = monospace.table_lines(grid)
             rule = "=" * max([monospace.PAGE, *map(width, lines)])
             note = wrap(grid.footnote, monospace.PAGE) if grid.footnote else []
             tables.append({"title": monospace.centred(grid.title), "rule": rule, "lines": lines, "note": note})
         margin = len(f"[{len(self.notes)}] ")
-        notes = [wrap(plain(note), monospace.PAGE - margin) for note in self.notes]
-        title = monospace.centred(plain(self.title))
+        notes = [wrap(spell(plain(note)), monospace.PAGE - margin) for note in self.notes]
+        title = monospace.centred(spell(plain(self.title)))
         return render("summary.txt", title=title, tables=tables, notes=notes, margin=margin).rstrip()
 
     def as_html(self) -> str:
@@ -67,5 +69,7 @@ class Summary:
         grids = [grid_of(block, fold=fold) for block in self.blocks]
         return render(template, title=self.title, grids=grids, notes=self.notes)
 
-    __str__ = __repr__ = as_text
+    def __repr__(self) -> str:
+        return self.as_text(getattr(sys.stdout, "encoding", None) or "utf-8")  # on Windows, often a code page
+
     _repr_html_ = as_html

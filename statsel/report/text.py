@@ -7,6 +7,10 @@ import unicodedata
 _BREAKS = re.compile("\r\n|[\t\n\v\f\r\x85\u2028\u2029]")
 # Controls, marks that reverse the text after them, lone surrogates, and the two characters that XML forbids.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_ASCII = {
+    "–": "-", "−": "-", "—": "--", "’": "'", "′": "'", "…": "...", "·": "*", "×": "x", "±": "+/-", "≥": ">=", "≤": "<=",
+    "≠": "!=", "≈": "~", "√": "sqrt", "∞": "inf", "‖": "||", "²": "^2", "³": "^3", "Σ": "sum", "∫": "integral ",
+}  # fmt: skip
 
 
 def plain(value: object) -> str:
@@ -16,6 +20,23 @@ def plain(value: object) -> str:
     net mass\x1b[0m
     """
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], _BREAKS.sub(" ", str(value)))
+
+
+def encodable(text: str, encoding: str) -> str:
+    r"""Return `text` with the characters that `encoding` lacks spelled out, so that different labels stay different.
+
+    >>> print(encodable("α ≤ 0.05 in 東京 and Köln", "cp1252"))
+    alpha <= 0.05 in \u6771\u4eac and Köln
+    """
+    return re.sub(r"[^\x00-\x7f]", lambda found: _spelled(found[0], encoding), text)
+
+
+def _spelled(char: str, encoding: str) -> str:
+    if char.encode(encoding, "ignore").decode(encoding):
+        return char
+    if greek := re.fullmatch(r"GREEK SMALL LETTER (\w+)", unicodedata.name(char, "")):
+        return greek[1].lower().replace("lamda", "lambda")
+    return _ASCII.get(char) or ascii(char)[1:-1]
 
 
 def shorten(text: str, most: int) -> str:

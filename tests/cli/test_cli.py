@@ -1,5 +1,6 @@
 """The command line gives the API's results, one-line errors and exit codes."""
 
+import io
 import os
 import subprocess
 import sys
@@ -141,3 +142,11 @@ def test_a_terminal_without_unicode_still_gets_the_summary(run):
     command = [sys.executable, "-c", "from statsel.cli.commands import main; main()", "density", "d.csv", "~ a | g"]
     done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp437"}, check=True)
     assert b"nord" in done.stdout
+
+
+@pytest.mark.parametrize(("style", "label"), [("csv", "東京".encode()), ("html", b"&#26481;&#20140;")])
+def test_redirected_tables_keep_their_labels(run, frame, monkeypatch, style, label):
+    frame.replace("nord", "東京").to_csv("d.csv")
+    monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    run("mean", "d.csv", "a ~ g", "--format", style)
+    assert label in stream.buffer.getvalue()
