@@ -14,6 +14,7 @@ from statsel import limits
 from statsel.arrays import Array, Floats, Ints
 from statsel.data.frames import EXACT_INTEGERS, Frame, as_series, is_frame, library_of
 from statsel.data.scale import Scale
+from statsel.data.snapshot import snapshot
 from statsel.errors import StatselError
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "integer-na", "decimal", "boolean", "empty"}
@@ -23,7 +24,7 @@ _DURATIONS = {"timedelta64", "timedelta"}
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers of any NumPy type, not copied where that can be avoided. Missing values are NaN."""
+    """Numbers of any NumPy type, as a `snapshot` of the caller's. Missing values are NaN."""
 
     name: str
     values: Array
@@ -47,12 +48,11 @@ class Labels:
 def numeric_column(values: Any, name: str) -> Column:
     """Return numbers, dates or durations as a column, and refuse anything else."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind == "f":
-        return Column(name, values, Scale())
+        return Column(name, snapshot(values), Scale())
     series = quantities(values, name)
     scale = scale_of(series, name)
-    if scale.plain and isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
-        return Column(name, series.to_numpy(), scale)
-    return Column(name, scale.to_number(series, repr(name)), scale)
+    bare = scale.plain and isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub"
+    return Column(name, snapshot(series.to_numpy() if bare else scale.to_number(series, repr(name)), series), scale)
 
 
 def weight_values(values: Any, name: str) -> Array | None:

@@ -55,3 +55,19 @@ class Constant(Finding):
 
     def __str__(self) -> str:
         return f"{self.name} is constant in these rows, so nothing is known of its effect."
+
+
+@dataclass(frozen=True)
+class RepeatedFarValue(Finding):
+    """A value that many rows have, far from all the others."""
+
+    name: str
+    value: str
+    rows: int
+    share: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name} is {self.value} in {self.rows:,} rows ({self.share:.1%}), far from its other values. "
+            "That was taken as a real value; if it is a code for a missing one, mark it as missing and fit again."
+        )

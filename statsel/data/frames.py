@@ -128,6 +128,15 @@ def _keys_of(data: Any) -> list[Any]:
     return list(data.column_names if library_of(data) == "pyarrow" else data.columns)
 
 
+def _as_it_stands(data: Any) -> Any:
+    """Return a frame whose rows keep their places when the caller sorts or drops their own. No column is copied."""
+    if isinstance(data, pd.DataFrame):
+        return data.copy(deep=False)
+    if library_of(data) == "polars":
+        return data.collect() if type(data).__name__ == "LazyFrame" else data.clone()
+    return dict(data) if isinstance(data, dict) else data
+
+
 class Frame:
     """A table whose columns are converted only when they are asked for."""
 
@@ -138,7 +147,7 @@ class Frame:
                 f"data is a {type(data).__name__}, which has no named columns. "
                 "Pass a pandas, polars or pyarrow frame, or a dict of columns."
             )
-        self.native = data.collect() if type(data).__name__ == "LazyFrame" else data
+        self.native = _as_it_stands(data)
         keys = _keys_of(self.native)
         self.names = [str(key) for key in keys]
         self._keys = dict(zip(self.names, keys, strict=True))

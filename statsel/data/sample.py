@@ -13,6 +13,7 @@ import numpy as np
 
 from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.data.scale import Scale
+from statsel.data.snapshot import unchanged
 
 T = TypeVar("T")
 
@@ -104,7 +105,7 @@ def hash_rows(chunk: Chunk) -> int:
 
 @dataclass(frozen=True, eq=False)
 class ArraySample(Sample):
-    """A sample in memory. It refers to the caller's arrays, of any numeric type, and copies none."""
+    """A sample in memory. Its arrays are of any numeric type, and large ones may be the caller's own."""
 
     names: tuple[str, ...]
     scales: tuple[Scale, ...]
@@ -135,9 +136,9 @@ class ArraySample(Sample):
         """Yield every `step`-th chunk from the `first`. A sample with no rows has one empty chunk."""
         for start in range(0, max(self.rows, 1), CHUNK_ROWS)[first::step]:
             rows = slice(start, start + CHUNK_ROWS)
-            columns = tuple(np.ascontiguousarray(column[rows], dtype=float) for column in self.columns)
+            columns = tuple(np.ascontiguousarray(unchanged(column[rows]), dtype=float) for column in self.columns)
             weights, repeats = (
-                None if extra is None else np.ascontiguousarray(extra[rows], dtype=float)
+                None if extra is None else np.ascontiguousarray(unchanged(extra[rows]), dtype=float)
                 for extra in (self.weights, self.repeats)
             )
             yield Chunk(columns, weights, repeats, None if self.labels is None else self.labels[rows])
