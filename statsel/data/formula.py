@@ -18,6 +18,12 @@ from statsel.errors import StatselError
 
 Tokens = list[re.Match[str]]
 
+INTERVAL_CENSORING = (
+    "Interval and left censoring are not supported, and putting an end or the middle of each interval in place of "
+    "the time biases the curves. Use a method made for them, such as Turnbull's."
+)
+_OTHER_CENSORING = re.compile(r"""\bSurv\s*\([^~]*\btype\s*=\s*["'](interval|left)""")
+
 
 @dataclass(frozen=True)
 class Term:
@@ -84,6 +90,8 @@ class Formula:
     @classmethod
     def parse(cls, text: str, names: Sequence[str] = (), reserved: Sequence[str] = ()) -> "Formula":
         """Parse `text`. A dot stands for those of `names` that are neither used elsewhere nor `reserved`."""
+        if _OTHER_CENSORING.search(text):
+            raise StatselError(f"{text!r} cannot be fitted. {INTERVAL_CENSORING}")
         sides = _split(tokens_of(text, "formula"), ("~",))
         if len(sides) != 2:
             raise StatselError(f"The formula {text!r} must have one ~, as in 'x ~ 1', '~ x + y' or 'y ~ x | group'.")
@@ -98,8 +106,6 @@ class Formula:
             left, right = right, ()
         if not left and (names or not dotted):
             raise StatselError(f"The formula {text!r} names no variable to describe. Write it as 'x ~ 1'.")
-        if any(term.function == "Surv" for term in left):  # as in R's survfit, the right side names groups
-            right, groups = (), right + groups
         formula = cls(text, left, right, groups)
         formula._refuse_repeats()
         return formula

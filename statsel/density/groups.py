@@ -13,7 +13,7 @@ from statsel.data.findings import Dropped
 from statsel.data.formula import Term
 from statsel.density.common.problem import Problem, RowWeights
 from statsel.density.common.settings import Settings
-from statsel.errors import StatselError, TooLittleData
+from statsel.errors import StatselError, TooLittleData, present
 from statsel.persistence.pickling import LIVE
 from statsel.progress import progress
 from statsel.results.base import Result
@@ -25,13 +25,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class GroupedProblem(Problem):
-    """Each group's problem, or else the reason why it has none. `unlabelled` rows belong to no group."""
+    """Each group's problem, or else the reason why it has none. `unlabelled` rows belong to no group.
+
+    `repeated` holds each group's number of rows, where frequency weights make it differ from what `codes` show.
+    """
 
     name: str
     problems: dict[Any, Problem | str]
     unlabelled: int
     codes: Ints | None
     stream: "Stream | None" = field(default=None, metadata=LIVE)
+    repeated: Ints | None = None
 
     @classmethod
     def of(
@@ -52,7 +56,10 @@ class GroupedProblem(Problem):
                 )
             except TooLittleData as error:
                 problems[level] = str(error)
-        return cls.checked(groups.name, problems, int((groups.codes < 0).sum()), settings, groups.codes)
+        repeats = None if weights.repeats is None else np.nan_to_num(weights.repeats, nan=1, posinf=1, neginf=1)
+        sizes = np.bincount(groups.codes + 1, repeats, len(problems) + 1).astype(np.intp)
+        problem = cls.checked(groups.name, problems, int(sizes[0]), settings, groups.codes)
+        return problem if repeats is None else replace(problem, repeated=sizes[1:])
 
     @classmethod
     def checked(
@@ -83,15 +90,23 @@ class GroupedProblem(Problem):
             raise StatselError(f"No group of {self.name!r} can be fitted. {reason}")
         notes = [str(Dropped(self.unlabelled, self.name))] if self.unlabelled else []
         notes += [f"The group {level!r} was not fitted: {reason}" for level, reason in failures.items()]
+        unfitted = sum(size for level, size in self._sizes().items() if level in failures)
         return GroupedResult(
             **fit.record,
             nobs=int(np.sum([result.nobs for result in results.values()])),
-            n_dropped=self.unlabelled + int(np.sum([result.n_dropped for result in results.values()])),
+            n_dropped=self.unlabelled + unfitted + int(np.sum([result.n_dropped for result in results.values()])),
             notes=tuple(notes),
             name=self.name,
             results=results,
             failures=failures,
         )
+
+    def _sizes(self) -> Mapping[Any, int]:
+        """Return the number of rows in each group."""
+        if self.stream is not None:
+            return self.stream.layout.rows
+        counted = np.bincount(present(self.codes) + 1, minlength=len(self.problems) + 1)[1:]
+        return dict(zip(self.problems, (counted if self.repeated is None else self.repeated).tolist(), strict=True))
 
     def _outcomes(self, fit: Fit) -> dict[Any, Result | str]:
         """Return each group's result, or the reason why it has none."""

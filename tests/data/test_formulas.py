@@ -87,9 +87,9 @@ def test_rows_outside_the_subset_are_neither_computed_nor_lagged():
     assert values("~ k | g", "lag(k) > 0").tolist() == [3]
 
 
-def test_the_right_side_of_surv_names_groups():
+def test_the_right_side_of_surv_is_left_to_the_data():
     formula = Formula.parse("Surv(k, c) ~ g | in")
-    assert (formula.right, [term.name for term in formula.groups]) == ((), ["g", "in"])
+    assert [[term.name for term in part] for part in (formula.right, formula.groups)] == [["g"], ["in"]]
 
 
 def test_a_subset_that_is_never_known_keeps_no_row():

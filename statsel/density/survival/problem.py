@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Ints
 from statsel.binning.base import BinnedData
 from statsel.binning.count import bin_univariate, check_support
 from statsel.binning.in_memory import copies_in, usable_rows
 from statsel.binning.univariate import UnivariateData
-from statsel.data.columns import numeric_column
 from statsel.data.design import Design
 from statsel.data.findings import Finding
 from statsel.data.formula import Formula, Term
@@ -24,11 +23,11 @@ from statsel.density.common.histogram import PartitionedCurve
 from statsel.density.common.problem import ModelProblem, RowWeights, result_fields
 from statsel.density.common.settings import Settings
 from statsel.density.survival.data import SurvivalData
-from statsel.density.survival.events import read_events, with_all_codes
 from statsel.density.survival.follow_up import FollowUp
 from statsel.density.survival.lifetime import Lifetime, WeightedLifetime
 from statsel.density.survival.result import SurvivalResult
 from statsel.density.survival.table import FAMILIES
+from statsel.density.survival.terms import SurvTerms, Times
 from statsel.density.univariate.families.auto import Auto
 from statsel.density.univariate.families.dyadic import Dyadic
 from statsel.density.univariate.families.irregular import Irregular
@@ -56,33 +55,27 @@ class SurvivalProblem(ModelProblem):
     coding: str
 
     @classmethod
+    def settled(cls, design: Design) -> Design:
+        formula = design.formula
+        return replace(design, formula=replace(formula, right=(), groups=formula.right + formula.groups))
+
+    @classmethod
     def read(cls, design: Design) -> dict[Term, pd.Series]:
-        time, *event = _arguments(design.formula)
-        return {time: design.values(time)} | {
-            term: with_all_codes(design.values(term), term.evaluate(design.frame)) for term in event
-        }
+        return SurvTerms.of(design.formula).values(design)
 
     @classmethod
     def of(
         cls, formula: Formula, values: Mapping[Term, pd.Series], weights: RowWeights, settings: Settings
     ) -> "SurvivalProblem":
         """Read the terms of `Surv(time, event) ~ 1`."""
-        time, *event = _arguments(formula)
-        column = numeric_column(values[time], time.name)
-        if column.scale.kind == "date" or column.scale.origin:
-            raise StatselError(
-                f"{time.name!r} holds points in time, and Surv needs lengths of time. Subtract each start, "
-                f"as in Surv(I({time.text} - start), event)."
-            )
+        terms = SurvTerms.of(formula)
+        times = Times.of(terms, values)
+        if terms.entry or len(times.causes) > 1:
+            raise StatselError("Curves with delayed entry or competing risks are not supported.")
         if settings.period is not None:
             raise StatselError("period does not apply to censored times, which are not circular. Leave it out.")
-        happened: Floats = np.ones(len(column.values))
-        coding = "Every time is taken as an event, as Surv has no second argument."
-        if event:
-            happened, words = read_events(values[event[0]], event[0].name)
-            coding = f"In {event[0].name}, {words}."
-        names = (time.name, event[0].name if event else "event")
-        sample = ArraySample(names, (column.scale, column.scale), (column.values, happened), *weights)
+        names, coding = (times.name, terms.event.name if terms.event else "event"), times.coding
+        sample = ArraySample(names, (times.scale, times.scale), (times.time, times.event), *weights)
         (axis,) = settings.axes(names[:1], sample.scales[:1])
         return cls(settings, sample, axis, coding).checked()
 
@@ -200,19 +193,6 @@ class SurvivalProblem(ModelProblem):
             rates = np.divide(seen, exposure, out=np.full(len(seen), np.nan), where=exposure > 0)
         within = Distribution(estimate, events.atoms, events.atom_shares)
         return WeightedLifetime(within, float(times.survival[-1]), rates)
-
-
-def _arguments(formula: Formula) -> list[Term]:
-    surv = next(term for term in formula.left if term.function == "Surv")
-    if formula.right:
-        groups = " + ".join(term.text for term in (*formula.right, *formula.groups))
-        raise StatselError(f"Censored times are fitted group by group. Write '{surv.text} ~ 1 | {groups}'.")
-    if len(formula.left) > 1 or len(surv.arguments) not in (1, 2):
-        raise StatselError(
-            f"{formula.text!r} cannot be fitted: only right censoring is supported, without delayed entry. "
-            "Write 'Surv(time, event) ~ 1'."
-        )
-    return surv.arguments
 
 
 def _check(census: Census, axis: Axis, names: tuple[str, ...], coding: str, missing: str) -> list[Finding]:
