@@ -18,6 +18,7 @@ import statsel
 from statsel.errors import StatselError
 
 BAD_DATA, BAD_USAGE, INTERRUPTED = 1, 2, 130
+MOST_NOTES = 20
 REPORT_SUFFIXES = (".html", ".htm", ".tex", ".pdf")
 _COLUMN_OPTIONS = {"weights": "quantity", "freq_weights": "quantity", "folds": "label", "cluster": "label"}
 
@@ -89,6 +90,7 @@ _FILE = _together(
     _option("decimal", click.Choice([".", ","]), ".|,", "The decimal mark, where 1,234 is ambiguous."),
     _option("date_format", str, "FORMAT", "How dates are written, such as %d/%m/%Y."),
     _option("na", str, "TEXT", "A further spelling of a missing value. May be repeated.", multiple=True),
+    _option("not_na", str, "TEXT", "A label that only looks missing, such as NA. May be repeated.", multiple=True),
     _option("sheet", str, "NAME", "The sheet of a workbook (default: the one with the columns)."),
     _option("skip_lines", _lines, "N[-M]", "Lines to ignore, counted from 1. May be repeated.", multiple=True),
     click.option("--keep-totals", is_flag=True, help="Treat a row that looks like totals as data."),
@@ -228,7 +230,7 @@ def _read(given: dict[str, Any], *, density: bool) -> Any:
     columns: dict[str, Any] = {given[name]: role for name, role in _COLUMN_OPTIONS.items() if name in given}
     request = FileRequest(given["formula"], given.get("subset"), columns, compares=not density)
     data, notes = read_file(given.pop("file"), request, declared, stream=density and "folds" not in given)
-    for note in notes[:10]:
+    for note in notes if len(notes) <= MOST_NOTES else [*notes[:MOST_NOTES], f"{len(notes) - MOST_NOTES:,} more."]:
         _say("note", note)
     return data
 

@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -10,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Bools, Ints
-from statsel.data.columns import numeric_column, sort_of
+from statsel.data.columns import numeric_column, quantities, sort_of
 from statsel.data.expression import Expression
 from statsel.data.frames import Frame
+from statsel.data.time_text import DAY_OR_MONTH_FIRST, clear_date, clear_duration
 from statsel.errors import StatselError, suggestion
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
@@ -25,6 +27,7 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
 }  # fmt: skip
 _MATH = {name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "floor", "round")}
 _MATH |= {"ceiling": np.ceil, "ceil": np.ceil, "sin": np.sin, "cos": np.cos}
+_LITERALS = {"texts": "'a'", "dates": "'2024-03-31'", "durations": "'30 days' or '12:30:00'"}
 FACTORS = ("C", "factor", "as.factor")
 FUNCTIONS = (*_MATH, *FACTORS, "I", "c", "is.na", "lag", "Surv")
 
@@ -139,8 +142,11 @@ class _Evaluator:
             self.refuse("compare a column with a value, or write column %in% c(a, b).")
         if len({sort_of(column) for column in columns} - {None}) > 1:
             self.refuse(f"{sort_of(left)} are compared with {sort_of(right)}. Convert one of the columns.")
-        left, right = (self.comparable(side, columns[0]) for side in (left, right))
-        return function(left, right).astype("boolean").mask(_missing(columns))
+        if function not in (operator.eq, operator.ne) and sort_of(columns[0]) == "texts":
+            for text in (side for side in (left, right) if isinstance(side, str) and DAY_OR_MONTH_FIRST.match(side)):
+                self.refuse(f"{text!r} would be compared as text, letter by letter. Convert the column to dates.")
+        outcome = function(*(self.comparable(side, columns[0]) for side in (left, right))).astype("boolean")
+        return outcome if function is pd.Series.isin else outcome.mask(_missing(columns))  # as in R, %in% is never NA
 
     def comparable(self, value: Any, column: pd.Series) -> Any:
         """Return one side of a comparison with `column`, and refuse a literal that could never equal it."""
@@ -150,14 +156,32 @@ class _Evaluator:
             return [self.comparable(member, column) for member in value]
         sort = sort_of(column)
         if isinstance(value, pd.Series):
+            if isinstance(value.dtype, pd.CategoricalDtype) and not value.cat.ordered:  # such as a partition's key
+                value = quantities(value, self.expression.text)
             return self.times(value) if sort in ("dates", "durations") else value
         if sort is not None and isinstance(value, str) == (sort == "numbers"):
-            remedy = "Leave out the quotes." if sort == "numbers" else "Quote the value, as in 'a' or '2024-03-01'."
+            if sort != "numbers":
+                remedy = f"Quote the value, as in {_LITERALS[sort]}, or convert the column to numbers."
+            elif re.fullmatch(r"[-+]?[\d.]+|TRUE|FALSE|True|False", value):
+                remedy = "Leave out the quotes."
+            else:
+                remedy = "Compare them with a number, or convert the column."
             self.refuse(f"{sort} are compared with {value!r}, which they never equal. {remedy}")
-        if sort == "dates":
-            moment, zone = pd.Timestamp(value), self.times(column).dt.tz
-            return moment if moment.tz else moment.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-        return pd.Timedelta(value) if sort == "durations" else value
+        return self.time_literal(value, column) if sort in ("dates", "durations") else value
+
+    def time_literal(self, text: str, column: pd.Series) -> Any:
+        """Return quoted text as a duration, or as a moment in the time zone of `column`."""
+        dated = sort_of(column) == "dates"
+        try:
+            clear = clear_date(text) if dated else clear_duration(text)
+        except ValueError as error:
+            self.refuse(str(error))
+        if not dated:
+            return pd.Timedelta(clear)
+        moment, zone = pd.Timestamp(clear), self.times(column).dt.tz
+        if moment.tz and not zone:
+            self.refuse(f"{text!r} has a time zone, and the column has none. Write it in the column's own time.")
+        return moment if moment.tz else moment.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
 
     def call(self, name: str, arguments: list[ast.expr]) -> Any:
         if name not in FUNCTIONS:

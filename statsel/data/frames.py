@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -108,6 +108,8 @@ def _from_arrow(values: Any) -> pd.Series:
         return pd.Series(pd.arrays.IntegerArray(np.asarray(values.fill_null(0)), np.asarray(values.is_null())))
     if pyarrow.types.is_integer(values.type) or pyarrow.types.is_floating(values.type):
         return _from_numpy(np.asarray(values))
+    if pyarrow.types.is_time64(values.type):  # Python's times have no nanoseconds
+        values = values.cast(pyarrow.time64("us"), safe=False)
     return values.to_pandas(date_as_object=False).rename(None)
 
 
@@ -128,12 +130,41 @@ def _keys_of(data: Any) -> list[Any]:
     return list(data.column_names if library_of(data) == "pyarrow" else data.columns)
 
 
+def stored_index(schema: Any) -> list[str]:
+    """Return the columns in which pandas stored a frame's index, given their Arrow schema."""
+    try:
+        described = (schema.pandas_metadata or {}).get("index_columns", [])
+    except ValueError:
+        raise StatselError("The data's description of their index is damaged. Save them again.") from None
+    return [name for name in described if isinstance(name, str) and name in schema.names]
+
+
+@cache
+def register_pandas_types() -> None:
+    """Make pandas tell Arrow of its periods and intervals. Until then, Arrow reads a stored period as an integer."""
+    import pyarrow
+
+    pyarrow.array(pd.array([], dtype="period[D]"))
+
+
+def with_pandas_types(schema: Any) -> Any:
+    """Return an Arrow schema as it would have been read after `register_pandas_types`."""
+    import pyarrow
+
+    if not any(b"ARROW:extension:name" in (field.metadata or ()) for field in schema):
+        return schema
+    register_pandas_types()
+    return pyarrow.ipc.read_schema(schema.serialize())
+
+
 def _as_it_stands(data: Any) -> Any:
     """Return a frame whose rows keep their places when the caller sorts or drops their own. No column is copied."""
     if isinstance(data, pd.DataFrame):
         return data.copy(deep=False)
     if library_of(data) == "polars":
         return data.collect() if type(data).__name__ == "LazyFrame" else data.clone()
+    if library_of(data) == "pyarrow":
+        return data if (schema := with_pandas_types(data.schema)) == data.schema else data.cast(schema)
     return dict(data) if isinstance(data, dict) else data
 
 
@@ -152,6 +183,8 @@ class Frame:
         self.names = [str(key) for key in keys]
         self._keys = dict(zip(self.names, keys, strict=True))
         self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
+        if library_of(data) == "pyarrow" and (index := stored_index(data.schema)):  # a formula may still name these
+            self.names = [name for name in self.names if name not in index]
 
     @cached_property
     def rows(self) -> int:

@@ -1,48 +1,27 @@
 """Tables that are read a part at a time: Dask collections and pyarrow datasets."""
 
 import sys
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, reduce
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
+from statsel.data.blocks import BLOCK_ROWS, Parts
 from statsel.data.columns import default_names, series_name
-from statsel.data.frames import Frame, InParts, library_of
-from statsel.data.sample import CHUNK_ROWS
+from statsel.data.frames import Frame, as_series, library_of
 from statsel.errors import StatselError
-from statsel.progress import QUIET_SECONDS, progress, watched
+from statsel.progress import QUIET_SECONDS, watched
+
+__all__ = ["Parts", "parts_of"]
 
 T = TypeVar("T")
 
-BLOCK_ROWS = 2**20  # a formula is applied to this many rows at once, which bounds its temporaries
-READ_BYTES = 2**20  # Parquet is read through a buffer of this size
 FAN_IN = 4  # the counts that one task merges
-
-
-class Parts(InParts, ABC):
-    """A table that need not fit in memory."""
-
-    @property
-    @abstractmethod
-    def names(self) -> list[str]:
-        """The names of the columns."""
-
-    @property
-    def float_rows(self) -> int | None:
-        """The number of rows, if it is known without reading and every column holds floats."""
-        return None
-
-    @abstractmethod
-    def reduce(self, columns: Sequence[str], count: Callable[[Frame], T], merge: Callable[[T, T], T]) -> T:
-        """Apply `count` to every block of rows of `columns`, and `merge` the outcomes."""
-
-    def with_column(self, name: str, values: Any) -> "Parts":
-        """Return the table with the values of the option `name` as a column of that name."""
-        raise StatselError(f"With data that are read in parts, {name.strip('<>')} must name one of their columns.")
 
 
 def parts_of(data: Any) -> Parts:
@@ -50,6 +29,8 @@ def parts_of(data: Any) -> Parts:
     if isinstance(data, Parts):
         return data
     if library_of(data) == "pyarrow":
+        from statsel.data.datasets import DatasetParts
+
         return DatasetParts(data, data.schema.names)
     if type(data).__name__.startswith("Delayed"):
         raise StatselError("data is a delayed value of unknown shape. Wrap it with Dask's from_delayed.")
@@ -73,65 +54,6 @@ def _dask_column(name: str, values: Any) -> Parts:
     return _DaskArrays({name: values}) if hasattr(values, "chunks") else _DaskFrame(values.to_frame(name))
 
 
-@dataclass(frozen=True, eq=False)
-class DatasetParts(Parts):
-    """Files that this process reads a batch at a time. `aliases` are the names that their columns go by."""
-
-    dataset: Any
-    aliases: list[str]
-
-    @property
-    def names(self) -> list[str]:
-        return self.aliases
-
-    def reduce(self, columns: Sequence[str], count: Callable[[Frame], T], merge: Callable[[T, T], T]) -> T:
-        import pyarrow
-
-        stored = [self.dataset.schema.names[self.aliases.index(name)] for name in columns]
-        try:
-            blocks = progress(self._blocks(stored), "Reading", self.dataset.count_rows() // BLOCK_ROWS + 1)
-            return reduce(merge, (count(Frame(block.rename_columns(list(columns)))) for block in blocks))
-        except (pyarrow.ArrowException, OSError, KeyError) as error:
-            raise StatselError(f"Cannot read the data: {error}. Check that their files are whole and alike.") from None
-
-    def _blocks(self, columns: list[str]) -> Iterator[Any]:
-        import pyarrow
-
-        schema = pyarrow.schema([self.dataset.schema.field(name) for name in columns])
-        waiting, rows = [], 0
-        for batch in (batch for file in self._files() for batch in _batches(file, schema)):
-            waiting.append(batch)
-            if (rows := rows + len(batch)) >= BLOCK_ROWS:
-                yield pyarrow.Table.from_batches(waiting, schema)
-                waiting, rows = [], 0
-        yield pyarrow.Table.from_batches(waiting, schema)
-
-    def _files(self) -> list[Any]:
-        try:
-            return list(self.dataset.get_fragments())
-        except ValueError:
-            raise StatselError("A filtered dataset cannot be read in parts. Pass the whole, with subset=.") from None
-
-
-def _batches(file: Any, schema: Any) -> Iterator[Any]:
-    """Yield one file's rows. Parquet is read by its own reader, since a dataset's scanner reads ahead without bound."""
-    import pyarrow.dataset
-    import pyarrow.parquet
-
-    if not isinstance(file, pyarrow.dataset.ParquetFileFragment):
-        yield from file.to_batches(schema=schema)
-        return
-    keys = pyarrow.dataset.get_partition_keys(file.partition_expression)  # columns that the file's path holds
-    with file.open() as source:
-        reader = pyarrow.parquet.ParquetFile(source, buffer_size=READ_BYTES, pre_buffer=False)
-        stored = [name for name in schema.names if name in reader.schema_arrow.names]
-        for batch in reader.iter_batches(CHUNK_ROWS, columns=stored):
-            columns = (
-                batch[name] if name in stored else pyarrow.repeat(keys.get(name), len(batch)) for name in schema.names
-            )
-            yield pyarrow.record_batch(list(map(pyarrow.Array.cast, columns, schema.types)), schema=schema)
-
-
 class _Dask(Parts):
     """Partitions that Dask's workers count where they lie."""
 
@@ -153,41 +75,93 @@ class _Dask(Parts):
 
 @dataclass(frozen=True, eq=False)
 class _DaskFrame(_Dask):
+    """A frame, and columns from elsewhere that are joined to it partition by partition.
+
+    Dask would align those by their index, and so mix up the rows if that starts again in each partition.
+    """
+
     frame: Any
+    beside: dict[str, Any] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
-        return [str(key) for key in self.frame.columns]
+        return [*map(str, self.frame.columns), *self.beside]
 
     def with_column(self, name: str, values: Any) -> Parts:
         if library_of(values) != "dask" or getattr(values, "ndim", None) != 1:
             return super().with_column(name, values)
-        try:
-            return _DaskFrame(self.frame.assign(**{name: values}))
-        except (TypeError, ValueError) as error:
-            raise StatselError(f"{name.strip('<>')} does not line up with the data: {error}") from None
+        if _same_source(self.frame, values):
+            return _DaskFrame(self.frame.assign(**{name: values}), self.beside)
+        if self.frame.known_divisions and getattr(values, "known_divisions", False):
+            with suppress(ValueError):
+                values = values.repartition(divisions=self.frame.divisions, force=True)
+        if values.npartitions != self.frame.npartitions:
+            raise _out_of_line(name)
+        return _DaskFrame(self.frame, self.beside | {name: values})
 
     def _partitions(self, columns: Sequence[str]) -> list[Any]:
-        return list(self.frame[[key for key in self.frame.columns if str(key) in columns]].to_delayed())
+        from dask import delayed
+
+        own = self.frame[[key for key in self.frame.columns if str(key) in columns]]
+        partitions = list(own.to_delayed(optimize_graph=not self.beside))  # optimizing may merge partitions
+        for name, values in self.beside.items():
+            pairs = zip(partitions, values.to_delayed(optimize_graph=False), strict=True)
+            partitions = [delayed(_joined)(partition, name, part) for partition, part in pairs]
+        return partitions
+
+
+def _same_source(frame: Any, values: Any) -> bool:
+    """Whether a Series was made from the same partitions as a frame, in which case both are read in one go."""
+    with suppress(ImportError, AttributeError):
+        from dask.dataframe.dask_expr._expr import are_co_aligned
+
+        return bool(are_co_aligned(frame.expr, values.expr))
+    return False
+
+
+def _joined(partition: Any, name: str, values: Any) -> Any:
+    if len(values) != len(partition) or not partition.index.equals(getattr(values, "index", partition.index)):
+        raise _out_of_line(name)
+    return partition.assign(**{name: getattr(values, "array", values)})
+
+
+def _out_of_line(name: str) -> StatselError:
+    return StatselError(
+        f"{name.strip('<>')} does not have the data's rows in each partition, so they cannot be matched. Take both "
+        "from one Dask frame, persist, sort or repartition that frame as a whole, and name the column in from_formula."
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class _DaskArrays(_Dask):
+    """Arrays in the same chunks, and a part for each chunk of the columns that are of no NumPy type."""
+
     arrays: dict[str, Any]
+    beside: dict[str, list[Any]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
-        return list(self.arrays)
+        return [*self.arrays, *self.beside]
 
     @property
     def float_rows(self) -> int | None:
         rows = next(iter(self.arrays.values())).shape[0]
-        return rows if rows == rows and all(array.dtype.kind == "f" for array in self.arrays.values()) else None
+        floats = not self.beside and all(array.dtype.kind == "f" for array in self.arrays.values())
+        return rows if rows == rows and floats else None
 
     def with_column(self, name: str, values: Any) -> Parts:
         import dask.array
 
-        first, array = next(iter(self.arrays.values())), dask.array.asanyarray(values)
+        first, lazy = next(iter(self.arrays.values())), library_of(values) == "dask"
+        if lazy and hasattr(values, "to_frame"):
+            if values.npartitions != first.npartitions:
+                raise _out_of_line(name)
+            return _DaskArrays(self.arrays, self.beside | {name: values.to_delayed(optimize_graph=False)})
+        values = values if lazy else as_series(values, name.strip("<>"))
+        if not isinstance(values.dtype, np.dtype) and values.shape == first.shape:
+            ends = pairwise(accumulate(first.chunks[0], initial=0))
+            return _DaskArrays(self.arrays, self.beside | {name: [values.array[low:high] for low, high in ends]})
+        array = values if lazy else dask.array.from_array(values.to_numpy(), -1)
         if array.shape == first.shape and not np.isnan(first.shape[0]):
             array = array.rechunk(first.chunks)
         elif array.numblocks != first.numblocks or not np.isnan(array.shape[0] + first.shape[0]):
@@ -195,14 +169,16 @@ class _DaskArrays(_Dask):
                 f"{name.strip('<>')} has the shape {array.shape}, and the data {first.shape}. "
                 "Give one value for each row, in the same chunks if their sizes are unknown."
             )
-        return _DaskArrays(self.arrays | {name: array})
+        return _DaskArrays(self.arrays | {name: array}, self.beside)
 
     def _partitions(self, columns: Sequence[str]) -> list[Any]:
         import dask
 
-        arrays = dask.optimize(*(self.arrays[name] for name in columns))  # together, so that shared work is done once
-        blocks = zip(*(array.to_delayed(optimize_graph=False) for array in arrays), strict=True)
-        return [dict(zip(columns, block, strict=True)) for block in blocks]
+        names = [name for name in columns if name in self.arrays]
+        arrays = dask.optimize(*(self.arrays[name] for name in names))  # together, so that shared work is done once
+        blocks = {name: array.to_delayed(optimize_graph=False) for name, array in zip(names, arrays, strict=True)}
+        blocks |= {name: parts for name, parts in self.beside.items() if name in columns}
+        return [dict(zip(blocks, block, strict=True)) for block in zip(*blocks.values(), strict=True)]
 
 
 def _count_partition(count: Callable[[Frame], T], merge: Callable[[T, T], T], partition: Any) -> T:

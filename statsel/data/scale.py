@@ -1,6 +1,7 @@
 """The map between a column's own values and the floats that statsel computes with."""
 
 from dataclasses import dataclass
+from datetime import time
 from typing import Any, Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from statsel.arrays import Array, Floats
 from statsel.data.frames import as_series, is_frame, library_of
+from statsel.data.time_text import clear_date, clear_duration
 from statsel.errors import StatselError
 from statsel.report.numbers import format_value
 
@@ -58,6 +60,8 @@ class Scale:
             raise TypeError(f"got plain numbers. Pass a pandas {'Timestamp' if self.kind == 'date' else 'Timedelta'}.")
         if series.dtype == object and pd.api.types.infer_dtype(series) in ("integer", "floating"):
             return self._convert(series.astype(float))
+        if series.dtype.kind == "O" and pd.api.types.infer_dtype(series) in ("string", "mixed", "time", "period"):
+            series = series.astype(object).map(self._readable, na_action="ignore")
         if self.kind == "duration":
             return _days(pd.to_timedelta(series).to_numpy(), 0)
         zoned = series.dtype == object and any(getattr(value, "tzinfo", None) for value in series.dropna()[:1])
@@ -73,6 +77,13 @@ class Scale:
                 raise TypeError("got a time zone, and the data have none. Drop it with tz_localize(None).")
             dates = dates.dt.tz_convert(None)
         return _days(dates.to_numpy(), self.origin)
+
+    def _readable(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return clear_date(value) if self.kind == "date" else clear_duration(value)
+        if isinstance(value, pd.Period):
+            return value.to_timestamp()
+        return str(value) if isinstance(value, time) and self.kind == "duration" else value
 
     def _shifted(self, series: pd.Series) -> Floats:
         if series.dtype.kind in "mMc":

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
@@ -37,6 +38,12 @@ class _Job(NamedTuple):
     scales: tuple[Scale, ...]
     counter: Callable[[Chunk], Any]
     merge: Callable[[Any, Any], Any]
+
+
+class _Tally(Enum):
+    """A key beside the groups' levels, under which a pass counts their rows."""
+
+    ROWS = 0
 
 
 class _Unanswered(BaseException):
@@ -82,8 +89,14 @@ class Stream(Picklable):
 
     def run(self, jobs: Mapping[Any, _Job]) -> dict[Any, Any]:
         """Do the jobs of several groups in one pass."""
-        merges = {level: job.merge for level, job in jobs.items()}
-        return self.parts.reduce(self.recipe.columns, partial(_count, self.recipe, jobs), partial(_merge, merges))
+        merges = {level: job.merge for level, job in jobs.items()} | {_Tally.ROWS: int.__add__}
+        counts = self.parts.reduce(self.recipe.columns, partial(_count, self.recipe, jobs), partial(_merge, merges))
+        if counts.pop(_Tally.ROWS) != sum(self.layout.rows[level] for level in jobs):
+            raise StatselError(
+                "The data have other rows than when the model was made. Make the model again, from files that do not "
+                "change meanwhile or from a persist()ed frame."
+            )
+        return counts
 
     def each(self, work: Callable[[Any], T], label: str) -> dict[Any, T]:
         """Return what `work` makes of each group's level, with the passes over the rows shared among the groups.
@@ -160,12 +173,13 @@ def _count(recipe: StreamDesign, jobs: Mapping[Any, _Job], frame: Frame) -> dict
     members: list[Any] = rows_by_label(labels) if block.groups else [slice(None)]
     names = tuple(term.name for term in recipe.formula.left)
     variables = [_bare(series) for series in block.variables]
-    counts = {}
+    counts: dict[Any, Any] = {_Tally.ROWS: 0}
     for level, rows in zip(labels.levels, members, strict=True):
         if (job := jobs.get(level)) is not None:
             columns = tuple(_numbers(*each, rows) for each in zip(variables, job.scales, names, strict=True))
             weights, repeats = (None if values is None else values[rows] for values in block.weights)
             chunks = ArraySample(names, job.scales, columns, weights, repeats).chunks()
+            counts[_Tally.ROWS] += len(columns[0])
             counts[level] = reduce(job.merge, map(job.counter, chunks))
     return counts
 

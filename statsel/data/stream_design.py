@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class StreamDesign:
             if value is not None and not isinstance(value, str):
                 named[option] = f"<{option}>"
                 parts = parts.with_column(named[option], value)
-        subset, names = named.pop("subset"), parts.names
+        subset, names = named.pop("subset"), [*parts.names, *parts.index_names]
         tested, lagged = subset_columns(subset, names)
         if lagged:
             raise refuse_in_parts("A lag")
@@ -101,6 +101,7 @@ class StreamLayout:
     unlabelled: int
     examples: pd.DataFrame
     ranges: dict[tuple[Any, int], list[Any]]
+    repeated: Counter[Any] = field(default_factory=Counter)  # the rows in each group, with their frequency weights
 
     @classmethod
     def of_floats(cls, rows: int) -> "StreamLayout":
@@ -119,11 +120,14 @@ class StreamLayout:
         }
         if not block.groups:
             return replace(cls.of_floats(len(labels.codes)), ranges=ranges)
-        unlabelled, *sizes = np.bincount(labels.codes + 1, minlength=1).tolist()
+        _, *sizes = np.bincount(labels.codes + 1, minlength=1).tolist()
+        repeats = None if block.weights[-1] is None else np.nan_to_num(block.weights[-1], nan=1, posinf=1, neginf=1)
+        unlabelled, *repeated = np.bincount(labels.codes + 1, repeats, minlength=1).astype(np.intp).tolist()
         members = np.zeros(len(sizes) + 1, np.intp)
         members[labels.codes] = np.arange(len(labels.codes))
         examples = pd.DataFrame({name: series.array[members[:-1]] for name, series in block.groups.items()})
-        return cls(Counter(dict(zip(labels.levels, sizes, strict=True))), unlabelled, examples, ranges)
+        rows, weighted = (Counter(dict(zip(labels.levels, each, strict=True))) for each in (sizes, repeated))
+        return cls(rows, unlabelled, examples, ranges, weighted)
 
     def __add__(self, other: "StreamLayout") -> "StreamLayout":
         rows, examples = self.rows + other.rows, self.examples if len(self.examples) else other.examples
@@ -134,7 +138,7 @@ class StreamLayout:
         for key in self.ranges.keys() & other.ranges.keys():
             ends = self.ranges[key] + other.ranges[key]
             ranges[key] = [min(ends), max(ends)]
-        return StreamLayout(rows, self.unlabelled + other.unlabelled, examples, ranges)
+        return StreamLayout(rows, self.unlabelled + other.unlabelled, examples, ranges, self.repeated + other.repeated)
 
     def levels(self) -> list[Any]:
         """Return the groups, in the order that they would have in memory."""

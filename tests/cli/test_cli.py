@@ -13,7 +13,7 @@ import pytest
 import statsel as ss
 from statsel import cli, limits
 from statsel.cli.readers import files
-from statsel.data import parts
+from statsel.data import datasets
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_large_parquet_is_streamed_and_never_loaded(run, monkeypatch):
     loaded = run("density", "d.parquet", "~ log(a) | g")
     monkeypatch.setattr(files, "STREAMED_VALUES", 10)
     monkeypatch.setattr(limits, "LOADED_VALUES", 10)
-    monkeypatch.setattr(parts, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(datasets, "BLOCK_ROWS", 64)
     assert run("density", "d.parquet", "~ log(a) | g") == loaded and loaded[0] == 0
     for arguments in (("density", "d.parquet", "a ~ b"), ("mean", "d.parquet", "a ~ 1")):
         code, _, error = run(*arguments)

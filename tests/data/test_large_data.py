@@ -15,7 +15,7 @@ import pyarrow.dataset
 import pytest
 
 import statsel as ss
-from statsel.data import parts, stream
+from statsel.data import datasets, parts, stream
 
 LEVELS = np.array([0.02, 0.3, 0.5, 0.9])
 
@@ -95,7 +95,7 @@ def test_arrays_series_and_their_weights(frame, monkeypatch):
 
 
 def test_a_folder_of_parquet_files_by_dask_or_by_pyarrow(frame, tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "BLOCK_ROWS", 20_000)
+    monkeypatch.setattr(datasets, "BLOCK_ROWS", 20_000)
     frame[["x", "k"]].to_parquet(tmp_path, partition_cols=["k"], row_group_size=5_000)
     here = fit("~ sqrt(x) | k", frame)
     assert_same(fit("~ sqrt(x) | k", dd.read_parquet(tmp_path)), here)

@@ -1,8 +1,9 @@
 """From a CSV, TSV, xlsx or Parquet file to the columns that a command needs."""
 
 import unicodedata
-from collections.abc import Container, Iterator
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,18 +17,18 @@ import pyarrow.compute as pc
 from statsel import limits
 from statsel.cli.readers import spellings, times
 from statsel.cli.readers.delimited import read_delimited
-from statsel.cli.readers.header import is_number
+from statsel.cli.readers.header import NO_HEADER, is_number
 from statsel.cli.readers.request import FileRequest, Format, Role
-from statsel.cli.readers.sheet import Sheet
-from statsel.cli.readers.spellings import SAMPLE_CELLS, Hints, Misread, matches
+from statsel.cli.readers.sheet import TELLING_COLUMNS, Sheet
+from statsel.cli.readers.spellings import SAMPLE_CELLS, Misread, first_true, matches, mostly
+from statsel.data.blocks import Parts
+from statsel.data.columns import sort_of
 from statsel.data.formula import subset_columns
-from statsel.data.frames import as_series
-from statsel.data.parts import DatasetParts, Parts
+from statsel.data.frames import as_series, stored_index
 from statsel.data.stream_design import needs_rows
 from statsel.errors import StatselError
 
 STREAMED_VALUES = 2**23  # Parquet with more values than this is streamed, where the command can do that
-HINTING_COLUMNS = 50  # the columns that are searched for the file's decimal mark
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".dta", ".sav", ".rds", ".json", ".gz", ".zip", ".feather")
 
 
@@ -38,30 +39,26 @@ def read_file(
     suffix, notes = path.suffix.lower(), list[str]()
     if suffix in _OTHER_FORMATS:
         raise StatselError(f"{suffix} files cannot be read. Save the data as CSV, xlsx or Parquet.")
-    with _unreadable_refused(path):
+    try:
         if path.is_dir() or suffix in (".parquet", ".parq", ".pq"):
-            return _read_parquet(path, request, declared, notes, stream), notes
-        if suffix in (".xlsx", ".xlsm"):
+            data = _read_parquet(path, request, declared, notes, stream)
+        elif suffix in (".xlsx", ".xlsm"):
             from statsel.cli.readers.workbook import read_workbook
 
-            sheet = read_workbook(path, request, declared)
+            data = _columns_of(read_workbook(path, request, declared), request, declared, notes)
         else:
-            sheet = read_delimited(path, request, declared)
-    return _frame_of(sheet, request, declared, notes), notes
-
-
-@contextmanager
-def _unreadable_refused(path: Path) -> Iterator[None]:
-    try:
-        yield
+            data = _columns_of(read_delimited(path, request, declared, notes), request, declared, notes)
     except (OSError, pa.ArrowException, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise StatselError(f"Cannot read {path}: {reason}. Check that it is there and whole.") from None
+    if isinstance(data, dict):  # columns that the formula only removes were not read, and stand empty
+        data = pd.DataFrame(data | {name: np.nan for name in request.named if name not in data}, copy=False)
+    return data, notes
 
 
-def _frame_of(sheet: Sheet, request: FileRequest, declared: Format, notes: list[str]) -> pd.DataFrame:
+def _columns_of(sheet: Sheet, request: FileRequest, declared: Format, notes: list[str]) -> dict[str, pd.Series]:
     if not request.named and all(map(is_number, sheet.header)):
-        raise StatselError("The file has no row of column names. Add one above the data.")
+        raise StatselError(NO_HEADER)
     aliases = request.aliases(sheet.header)
     roles, cells = request.roles(aliases), sheet.tidied(notes)
     if not declared.keep_totals:
@@ -69,68 +66,72 @@ def _frame_of(sheet: Sheet, request: FileRequest, declared: Format, notes: list[
     reader, texts = _Reader(cells, declared, notes, request.named), dict(zip(aliases, cells.columns, strict=False))
     columns = {name: reader.column(name, texts[name], role) for name, role in roles.items()}
     if not declared.keep_totals:
-        measured = [name for name, role in roles.items() if role == "quantity"]
-        cells.refuse_sums([columns[name] for name in measured or roles])
-    return _table(columns, request)
-
-
-def _table(columns: dict[str, pd.Series], request: FileRequest) -> pd.DataFrame:
-    """Return the columns as a frame. Those that the formula only removes were not read, and stand empty."""
-    return pd.DataFrame(columns | {name: np.nan for name in request.named if name not in columns}, copy=False)
+        cells.refuse_sums([columns[name] for name in [name for name in roles if roles[name] == "quantity"] or roles])
+    return columns
 
 
 def _read_parquet(path: Path, request: FileRequest, declared: Format, notes: list[str], stream: bool) -> Any:
-    import pyarrow.dataset
+    from statsel.data.datasets import DatasetParts, open_parquet
 
-    path.stat()  # for the system's own words on a missing file
-    dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
-    aliases = request.aliases(dataset.schema.names)
-    roles, stored = request.roles(aliases), dict(zip(aliases, dataset.schema.names, strict=True))
+    dataset = open_parquet(path)
+    index = set(stored_index(dataset.schema)) - set(request.named)
+    aliases = ["" if name in index else name for name in request.aliases(dataset.schema.names)]
+    roles, parts = request.roles(aliases), DatasetParts(dataset, aliases)
     values = dataset.count_rows() * len(roles)
     countable = stream and not needs_rows(request.parsed(aliases)) and not subset_columns(request.subset)[1]
     if countable and values > STREAMED_VALUES and not declared.na:
-        return DatasetParts(dataset, aliases)
-    remedy = "Only a plain or joint density, without lags, --folds or --na, is streamed. Use one, or fewer rows."
+        return parts
+    remedy = "This call cannot be streamed. Save the rows and columns that it needs as a smaller file."
     limits.enforce(values, limits.LOADED_VALUES, "values to load", remedy)
-    table = dataset.to_table(columns=[stored[name] for name in roles])
-    reader = _Reader(Sheet([], [], lambda: np.arange(1, len(table) + 1), unit="row"), declared, notes, request.named)
-    return _table({name: reader.stored(name, table[stored[name]], role) for name, role in roles.items()}, request)
+    table = parts.load(list(roles))
+    reader = _Reader(Sheet([], [], np.arange(1, len(table) + 1), unit="row"), declared, notes, request.named)
+    return {name: reader.column(name, table[name], role) for name, role in roles.items()}
 
 
 @dataclass(eq=False)
 class _Reader:
-    """Turns a sheet's columns of text into values."""
+    """Turns a sheet's columns into values."""
 
     sheet: Sheet
     declared: Format
     notes: list[str]
     named: Container[str]
 
-    def stored(self, name: str, values: Any, role: Role) -> pd.Series:
-        """Return a column that has a type of its own. Only text that must be a quantity is read further."""
-        text = pa.types.is_string(values.type) or pa.types.is_large_string(values.type)
-        if (text and role == "quantity") or self.declared.na:
-            return self.column(name, pc.utf8_trim_whitespace(values.cast(pa.string())), role)
-        return as_series(values, name)
+    def column(self, name: str, cells: Any, role: Role) -> pd.Series:
+        """Return text as numbers, dates, durations, truth values or labels. A type that Parquet stored is kept."""
+        remarks, values, absent = list[str](), cells, Counter[str]()
+        if self.sheet.columns or (cells.type in (pa.string(), pa.large_string()) and role == "quantity"):
+            values = self._read(name, cells if self.sheet.columns else pc.utf8_trim_whitespace(cells), role, remarks)
+            lost = cells.filter(pa.array(np.asarray(as_series(values, name).isna()))).value_counts()
+            absent.update({each["values"]: each["counts"] for each in lost.to_pylist()})
+        series = as_series(values, name)
+        for code in self.declared.na:  # -999 also stands for -999.0, and reaches stored values
+            with suppress(ValueError, TypeError):
+                coded = (series == (float(code) if sort_of(series) == "numbers" else code)).fillna(False).astype(bool)
+                series, absent = series.mask(coded) if coded.any() else series, absent + Counter({code: coded.sum()})
+        if listed := ", ".join(
+            f"{text!r:.30} (in {count:,} of its cells)" for text, count in absent.most_common(6) if text
+        ):
+            advice = ". If a dash is zero, write 0" * bool(absent.keys() & set("-–—"))
+            advice += ". If that is a label, pass it to --not-na" * (sort_of(series) == "texts")
+            remarks.append(f"was read as missing where it holds {listed}{advice}")
+        self.notes += [f"{name!r} {remark}." for remark in remarks]
+        return series
 
-    def column(self, name: str, texts: Any, role: Role) -> pd.Series:
-        """Return a column as numbers, dates, durations, truth values or else text."""
-        remarks: list[str] = []
+    def _read(self, name: str, texts: Any, role: Role, remarks: list[str]) -> Any:
+        if (row := first_true(pc.equal(texts, spellings.UNCALCULATED))) is not None:
+            self.sheet.refuse(row, f"{name!r} holds a formula that was never calculated. Open and save it in Excel.")
         try:
-            values = self._labels(texts, remarks) if role == "label" else self._values(texts, role, remarks)
+            if role == "label":
+                return self._labels(texts, remarks)
+            if (values := self._typed(cells := self._without(texts, spellings.MISSING), remarks)) is not None:
+                return values
+            if role == "quantity":
+                spellings.refuse_first(pc.invert(spellings.are_numbers(cells)), spellings.NOT_A_NUMBER)
+            return _as_text(self._without(texts, spellings.MISSING_LABELS), remarks)
         except Misread as fault:
             hint = "" if name in self.named else f" To leave the column out, write . - `{name:.60}` in the formula."
             self.sheet.refuse(fault.row, f"{name!r} holds {texts[fault.row].as_py()!r:.60}, {fault.problem}{hint}")
-        self.notes += [f"{name!r} {remark}." for remark in remarks]
-        return as_series(values, name)
-
-    def _values(self, texts: Any, role: Role, remarks: list[str]) -> Any:
-        cells = self._without(texts, spellings.MISSING)
-        if (values := self._typed(cells, remarks)) is not None:
-            return values
-        if role == "quantity":
-            spellings.refuse_first(pc.invert(spellings.are_numbers(cells)), spellings.NOT_A_NUMBER)
-        return _as_text(self._without(texts, spellings.MISSING_LABELS), remarks)
 
     def _labels(self, texts: Any, remarks: list[str]) -> Any:
         """Return labels as values, so that they sort as such, unless that would change or merge any."""
@@ -145,51 +146,47 @@ class _Reader:
 
     def _typed(self, cells: Any, remarks: list[str]) -> Any:
         """Return cells as what most of the first ones are, or None if that is text."""
-        sample, date_format = cells.drop_null()[:SAMPLE_CELLS], self.declared.date_format
+        sample, declared = cells.drop_null()[:SAMPLE_CELLS], self.declared
         if not len(sample):
             return cells.cast(pa.float64())
-        if date_format and times.follows(sample, date_format):
-            return times.read_formatted(cells, date_format)
-        if (numbers := spellings.plain_numbers(cells, sample, self.declared.decimal)) is not None:
+        if declared.date_format and (dates := times.read_formatted(cells, sample, declared.date_format)) is not None:
+            return dates
+        if (numbers := spellings.plain_numbers(cells, sample, declared.decimal)) is not None:
             return numbers
-        if _mostly(spellings.are_numbers(sample)):
-            hints = Hints(self.declared.decimal, lambda: self._marks, self.sheet.separator)
-            return spellings.read_numbers(cells, hints, remarks)
-        if _mostly(matches(sample, times.DURATION)):
+        if mostly(spellings.are_numbers(sample)):
+            return spellings.read_numbers(cells, declared.decimal, lambda: self._marks, self.sheet.separator, remarks)
+        if mostly(matches(sample, times.DURATION)):
             return times.read_durations(cells)
-        if _mostly(matches(sample, times.TIME_LIKE)):
+        if mostly(matches(sample, times.TIME_LIKE)):
             return times.read_dates(cells)
         lowered = pc.ascii_lower(cells)
         return pc.equal(lowered, "true") if set(lowered.unique()[:4].to_pylist()) <= {"true", "false", None} else None
 
     def _without(self, texts: Any, missing: tuple[str, ...]) -> Any:
         """Return cells with null for the spellings of a missing value."""
-        absent = pc.is_in(pc.ascii_lower(texts), pa.array([*missing, *map(_ascii_lower, self.declared.na)]))
+        given, kept = ({*map(_ascii_lower, option)} for option in (self.declared.na, self.declared.not_na))
+        absent = pc.is_in(pc.ascii_lower(texts), pa.array({*missing, *given} - kept, pa.string()))
         return pc.if_else(absent, None, texts) if pc.any(absent).as_py() else texts
 
     @cached_property
     def _marks(self) -> set[str]:
         """The decimal marks that the file's columns show beyond doubt."""
-        samples = (column[:SAMPLE_CELLS] for column in self.sheet.columns[:HINTING_COLUMNS])
+        samples = (column[:SAMPLE_CELLS] for column in self.sheet.columns[:TELLING_COLUMNS])
         shown = [spellings.marks_shown(self._without(sample, spellings.MISSING)) for sample in samples]
         return {mark for marks in shown if len(marks) == 1 for mark in marks}
 
 
 def _as_text(cells: Any, remarks: list[str]) -> Any:
-    """Return labels with each accent encoded in one way, and remark on two that differ only in case."""
+    """Return labels with accents and spaces written in one way, and remark on two that differ only in case."""
     distinct = cells.unique().drop_null()
     written = distinct.to_pylist()
-    labels = [unicodedata.normalize("NFC", label) for label in written]
+    labels = [" ".join(unicodedata.normalize("NFC", label).split()) for label in written]
     seen: dict[str, str] = {}
     for label in labels:
         if (other := seen.setdefault(label.casefold(), label)) != label:
             remarks.append(f"holds both {other!r:.40} and {label!r:.40}, which count as different labels")
             break
     return cells if labels == written else pa.array(labels).take(pc.index_in(cells, distinct))
-
-
-def _mostly(mask: Any) -> bool:
-    return bool(pc.mean(mask).as_py() >= 0.5)
 
 
 def _ascii_lower(text: str) -> str:

@@ -24,6 +24,7 @@ class Format:
     decimal: str | None = None
     date_format: str | None = None
     na: tuple[str, ...] = ()
+    not_na: tuple[str, ...] = ()
     sheet: str | None = None
     skip_lines: tuple[range, ...] = ()
     keep_totals: bool = False
@@ -35,7 +36,8 @@ class Format:
 
 def plain_name(name: str) -> str:
     """Return a column's name without what people vary: case, accents' encoding, spaces, underscores and a leading #."""
-    return re.sub(r"[\s_\ufeff\u200b]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip().removeprefix("# ")
+    spaced = re.sub(r"[\s_\ufeff\u200b]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+    return spaced.lstrip("# ") or spaced
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,9 @@ class FileRequest:
         """The columns that the file must have."""
         return list(dict.fromkeys([*Formula.named_in(self.formula)[0], *subset_columns(self.subset)[0], *self.options]))
 
-    @cached_property
-    def _plain_names(self) -> set[str]:
-        return set(map(plain_name, self.named))
-
     def found_in(self, header: Sequence[str]) -> bool:
         """Whether a row of cells has all the named columns."""
-        return self._plain_names <= set(map(plain_name, header))
+        return set(map(plain_name, header)).issuperset(map(plain_name, self.named))
 
     def aliases(self, header: Sequence[str]) -> list[str]:
         """Return the header with the named columns spelt as they were asked for."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +15,12 @@ MISSING = (
     *MISSING_LABELS, "none", "nil", "missing", "unknown", "nat", "-nan", "n.a.", "n.a", "n/d", "n.d.", "#na", "#nv",
     "#null!", "(null)", "(blank)", ".", "..", "...", "-", "--", "---", "–", "—", "?",
 )  # fmt: skip
+
+UNCALCULATED = "=0?"  # stands for a workbook's formula that has no stored result
+NOT_A_NUMBER = (
+    "which is text where a number is needed. Correct it, pass it to --na if it means a missing value, or pass "
+    "--skip-lines {line} if the row is not data. Leaving out a bound such as <0.5 would bias the result."
+)
 
 _INTEGERS = ("int64", "uint64")
 _CLEAR_DECIMAL = re.compile(r"(?m)^-?(\d+[.,](\d\d?|\d{4,})|0[.,]\d+)$")  # which cannot be a thousand
@@ -38,17 +44,14 @@ class Misread(Exception):
         self.row, self.problem = row, problem
 
 
-class Hints(NamedTuple):
-    """What may settle `1,234`: the user's decimal mark, the marks in other columns, and the file's separator."""
-
-    declared: str | None
-    elsewhere: Callable[[], set[str]]
-    separator: str
-
-
 def matches(cells: Any, pattern: str) -> Any:
     """Return which cells match a regular expression; null where they are missing."""
     return pc.match_substring_regex(cells, pattern)
+
+
+def mostly(mask: Any) -> bool:
+    """Whether at least half of the values that are not null are true."""
+    return bool(pc.mean(mask).as_py() >= 0.5)
 
 
 def first_true(mask: Any) -> int | None:
@@ -61,10 +64,6 @@ def refuse_first(mask: Any, problem: str) -> None:
     """Refuse the first cell that `mask` marks, if any."""
     if (row := first_true(mask)) is not None:
         raise Misread(row, problem)
-
-
-def _count(mask: Any) -> int:
-    return int(pc.sum(mask).as_py() or 0)
 
 
 def _bare(cells: Any) -> Any:
@@ -114,23 +113,16 @@ def plain_numbers(cells: Any, sample: Any, declared: str | None) -> Any:
     return _cast(cells, ("float64",)) if mark == "." else None
 
 
-def read_numbers(cells: Any, hints: Hints, remarks: list[str]) -> Any:
-    """Return a column as numbers, however they are written. What had to be decided is added to `remarks`."""
+def read_numbers(cells: Any, declared: str | None, marks: Callable[[], set[str]], sep: str, remarks: list[str]) -> Any:
+    """Return a column as numbers. `1,234` is settled by the user's mark, other columns' `marks` or the separator."""
     bare = _bare(cells)
     fits = _fits(bare)
     refuse_first(pc.invert(pc.or_(*fits.values())), NOT_A_NUMBER)
     _check_symbols(cells, remarks)
-    mark = hints.declared or _decimal_mark(bare, fits, hints, remarks)
+    mark = declared or _decimal_mark(bare, fits, marks, sep, remarks)
     refuse_first(pc.invert(fits[mark]), f"whereas its decimal mark is {mark!r}. Write all its numbers in one way.")
     digits = pc.replace_substring_regex(bare, rf"^\+|{_GAP}|[{',' if mark == '.' else '.'}]", "")
-    digits = pc.replace_substring(digits, ",", ".")
-    return _cast(digits, (*_INTEGERS, "float64"))
-
-
-NOT_A_NUMBER = (
-    "which is text where a number is needed. Correct it, pass it to --na if it means a missing value, "
-    "or pass --skip-lines {line}."
-)
+    return _cast(pc.replace_substring(digits, ",", "."), (*_INTEGERS, "float64"))
 
 
 def _check_symbols(cells: Any, remarks: list[str]) -> None:
@@ -145,20 +137,20 @@ def _check_symbols(cells: Any, remarks: list[str]) -> None:
     remarks.append(f"is in {symbol}, and was read without that sign")
 
 
-def _decimal_mark(cells: Any, fits: dict[str, Any], hints: Hints, remarks: list[str]) -> str:
-    point, comma = _count(fits["."]), _count(fits[","])
+def _decimal_mark(cells: Any, fits: dict[str, Any], marks: Callable[[], set[str]], sep: str, remarks: list[str]) -> str:
+    point, comma = (pc.sum(fits[mark], min_count=0).as_py() for mark in ".,")
     if point != comma or point < len(cells) - cells.null_count:
         return "." if point >= comma else ","
     marked = matches(cells, "[.,]")
     if (row := first_true(marked)) is None:
         return "."
     used = {mark for mark in ".," if pc.any(pc.match_substring(cells, mark)).as_py()}
-    evidence, uniform = hints.elsewhere(), pc.all(marked).as_py()
+    evidence, uniform = marks(), pc.all(marked).as_py()
     # Only thousands, or a fixed number of decimals, keep the zero of 1.230; and fixed decimals would not leave 987.
-    if used == {"."} and evidence != {","} and hints.separator != ";":
+    if used == {"."} and evidence != {","} and sep != ";":
         if uniform or evidence == {"."} or not pc.any(matches(cells, r"\.\d\d0$")).as_py():
             return "."
-    elif len(evidence) == 1 or (used == {","} and hints.separator == ";" and uniform and not evidence):
+    elif len(evidence) == 1 or (used == {","} and sep == ";" and uniform and not evidence):
         (mark,) = evidence or {","}
         remarks.append(f"holds {cells[row].as_py()}, read with the decimal mark {mark!r} as the file suggests")
         return mark

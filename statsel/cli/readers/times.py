@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from statsel.cli.readers.spellings import Misread, first_true, matches, refuse_first
+from statsel.data.time_text import NAMED_OFFSET, ZONE_ABBREVIATION
 from statsel.errors import StatselError
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -16,7 +17,7 @@ _YEAR_FIRST = r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})\b"
 _YEAR_SHORT = rf"(?i)^\d\d?[-/. ](\d\d?|{_MONTH})[-/. ]\d\d( |$)"
 _MONTH_NAMED = rf"^([a-z]+,? )?(\d\d?[-. ]*{_MONTH}|{_MONTH}([- ]\d\d?(st|nd|rd|th)?)?)[-, ]+\d{{4}}\b"
-_ZONED = r"(?i):\d\d(\.\d+)? ?(z|utc|gmt|[-+]\d\d(:?\d\d)?)$"
+_ZONED = r"(?i):\d\d(\.\d+)?( ?[ap]m)? ?(z|utc|gmt|[-+]\d\d?(:?\d\d)?)$"
 _CLOCK = r"(?i)^\d+:\d\d(:\d\d)?( ?[ap]m)?$"
 
 DATE = rf"(?i){_YEAR_FIRST}|{_YEAR_LAST}|{_YEAR_SHORT}|{_MONTH_NAMED}|^\d{{4}}-\d\d$"
@@ -33,15 +34,12 @@ def read_durations(cells: Any) -> pd.Series:
     return _complete(cells, pd.to_timedelta(cells.to_pandas().astype(object), errors="coerce"), problem)
 
 
-def follows(cells: Any, date_format: str) -> bool:
-    """Whether most of `cells` are dates in a format."""
-    return bool(_parsed(cells, date_format).notna().mean() >= 0.5)
-
-
-def read_formatted(cells: Any, date_format: str) -> pd.Series:
-    """Return cells as dates in the user's format."""
+def read_formatted(cells: Any, sample: Any, date_format: str) -> pd.Series | None:
+    """Return cells as dates in the user's format, or None if most of their `sample` is in another."""
+    if _parsed(sample, date_format, utc=(utc := "%z" in date_format)).notna().mean() < 0.5:
+        return None
     problem = f"which is not a date like {date_format}. Correct it, or pass it to --na."
-    return _complete(cells, _parsed(cells, date_format, utc="%z" in date_format), problem)
+    return _complete(cells, _parsed(cells, date_format, utc=utc), problem)
 
 
 def read_dates(cells: Any) -> pd.Series:
@@ -49,9 +47,11 @@ def read_dates(cells: Any) -> pd.Series:
     with suppress(pa.ArrowInvalid):
         cells[:1].cast(pa.timestamp("us"))
         return cells.cast(pa.timestamp("us")).to_pandas()
-    refuse_first(matches(cells, _CLOCK), "which may be hours or minutes. Pass --date-format, such as %H:%M.")
+    refuse_first(matches(cells, _CLOCK), "which may be hours or minutes. Pass --date-format %H:%M, or write 0:12:30.")
     refuse_first(pc.invert(matches(cells, DATE)), _NOT_A_DATE)
     refuse_first(matches(cells, _YEAR_SHORT), "whose year is unclear. Pass --date-format, such as %d/%m/%y.")
+    cells = pc.replace_substring_regex(cells, NAMED_OFFSET, r" \1")
+    refuse_first(matches(cells, ZONE_ABBREVIATION), "whose zone could be several. Write its offset, as in +02:00.")
     zoned = matches(cells, _ZONED)
     if utc := bool(pc.any(zoned).as_py()):
         refuse_first(pc.invert(zoned), "which lacks the time zone that other rows have. Give every row one, or none.")
@@ -72,17 +72,16 @@ def _day_first(cells: Any) -> bool:
         raise Misread(max(day_first, month_first), "whose day and month are in another order than above. Correct it.")
     if day_first is None and month_first is None:
         unclear = pc.and_(pc.not_equal(first, second), matches(cells, "^[0-9]+[-/]"))  # with dots, days come first
-        refuse_first(unclear, "whose day and month could be swapped. Pass --date-format, such as %d/%m/%Y.")
+        refuse_first(unclear, "whose day and month could be swapped. Pass --date-format %d/%m/%Y or %m/%d/%Y.")
     return month_first is None
 
 
 def _parsed(cells: Any, date_format: str, *, utc: bool = False) -> pd.Series:
     try:
         with warnings.catch_warnings(action="ignore"):
-            dates = pd.to_datetime(cells.to_pandas().astype(object), format=date_format, utc=utc, errors="coerce")
+            return pd.to_datetime(cells.to_pandas().astype(object), format=date_format, utc=utc, errors="coerce")
     except (ValueError, OverflowError) as error:
         raise StatselError(f"Cannot read dates as {date_format}: {error}. Check --date-format.") from None
-    return dates
 
 
 def _complete(cells: Any, values: pd.Series, problem: str) -> pd.Series:
