@@ -28,7 +28,7 @@ _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 def open_parquet(path: Path) -> Any:
     """Return the dataset of a file or a folder, with every column that any file or any `key=value` folder has."""
     files = ds.dataset(path, format="parquet")
-    fields = {}
+    fields: dict[str, Any] = {}
     for file in files.get_fragments():
         fields |= {field.name: field for field in file.physical_schema if field.name not in fields}
     labels = defaultdict[str, set[str]](set)

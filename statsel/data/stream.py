@@ -96,7 +96,7 @@ class Stream(Picklable):
                 "The data have other rows than when the model was made. Make the model again, from files that do not "
                 "change meanwhile or from a persist()ed frame."
             )
-        return counts
+        return dict(counts)
 
     def each(self, work: Callable[[Any], T], label: str) -> dict[Any, T]:
         """Return what `work` makes of each group's level, with the passes over the rows shared among the groups.
