@@ -103,7 +103,7 @@ def _date_scale(series: pd.Series, name: str) -> Scale:
         start = pd.Timestamp((series.dropna().map(pd.Timestamp) if series.dtype == object else series).min())
     except (TypeError, ValueError):
         raise StatselError(
-            f"{name!r} mixes dates with and without a time zone. Convert it with pandas.to_datetime(..., utc=True)."
+            f"{name!r} mixes dates with and without a time zone. Give the latter their zone with tz_localize."
         ) from None
     if start is pd.NaT:
         return Scale("date")
@@ -148,7 +148,8 @@ def _refuse_text(series: pd.Series, name: str) -> None:
         what = "text" if isinstance(value, str) else f"{type(value).__name__} values"
         raise StatselError(
             f"{name!r} holds {what}, such as {value!r:.60} in row {row}, where numbers are needed. "
-            "Convert it with pandas.to_numeric or pandas.to_datetime, after marking missing values as NaN."
+            "Convert it with pandas.to_numeric, or pandas.to_datetime and a format=. Mark as NaN only what is missing: "
+            "leaving out a bound such as <0.5 would bias the result."
         )
 
 
@@ -219,7 +220,7 @@ def numeric_columns(data: Any) -> list[Column]:
 
 def default_names(count: int) -> list[str]:
     """Return the names of an array's columns."""
-    limits.enforce(count, limits.HYPOTHESES, "columns", "Analyse fewer at a time.")
+    limits.enforce(count, limits.HYPOTHESES, "columns", "Analyse them in batches, and divide alpha among those.")
     return ["x"] if count == 1 else [f"x{j + 1}" for j in range(count)]
 
 

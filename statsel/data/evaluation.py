@@ -132,7 +132,8 @@ class _Evaluator:
                 example = " and ".join(str(column.iloc[lost.argmax()]) for column in columns)
                 self.refuse(
                     f"some rows have no finite value, such as one that holds {example}. "
-                    "Leave them out with subset=, or use a transform that is defined there, such as log1p."
+                    "Use a transform that is defined there, such as log1p, or none. "
+                    "If you leave them out with subset=, the result describes the other rows only."
                 )
         return outcome
 

@@ -108,6 +108,8 @@ def _from_arrow(values: Any) -> pd.Series:
         return pd.Series(pd.arrays.IntegerArray(np.asarray(values.fill_null(0)), np.asarray(values.is_null())))
     if pyarrow.types.is_integer(values.type) or pyarrow.types.is_floating(values.type):
         return _from_numpy(np.asarray(values))
+    if pyarrow.types.is_dictionary(kind := values.type) and pyarrow.types.is_unsigned_integer(kind.index_type):
+        values = values.cast(pyarrow.dictionary(pyarrow.int64(), kind.value_type, kind.ordered))  # polars' own indices
     if pyarrow.types.is_time64(values.type):  # Python's times have no nanoseconds
         values = values.cast(pyarrow.time64("us"), safe=False)
     return values.to_pandas(date_as_object=False).rename(None)

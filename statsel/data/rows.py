@@ -41,7 +41,7 @@ class Census:
         listed = ", ".join(map(repr, names))
         if self.missing and missing == "raise":
             raise StatselError(
-                f"{self.missing:,} rows of {listed} have a missing value. Fill them, or pass missing='drop'."
+                f"{self.missing:,} rows of {listed} have a missing value. Supply the values, or pass missing='drop'."
             )
         if self.rows < 2:
             raise TooLittleData(
@@ -51,7 +51,10 @@ class Census:
             )
         for name, low, high in zip(names, self.low, self.high, strict=True):
             if np.isinf(low) or np.isinf(high):
-                raise StatselError(f"{name!r} holds inf or -inf. Remove those rows, or mark them as missing with NaN.")
+                raise StatselError(
+                    f"{name!r} holds inf or -inf. Correct what made them, such as a division by zero. "
+                    "If you mark them as missing with NaN, the result describes the other rows only."
+                )
             if not 1 / LARGEST < high - low < LARGEST and low != high:
                 raise StatselError(
                     f"{name!r} runs from {low:g} to {high:g}, a range that floats cannot square. "

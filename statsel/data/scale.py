@@ -74,7 +74,9 @@ class Scale:
             )
         if dates.dt.tz is not None:
             if self.timezone is None:
-                raise TypeError("got a time zone, and the data have none. Drop it with tz_localize(None).")
+                raise TypeError(
+                    "got a time zone, and the data have none. Write it in the data's own time, without a zone."
+                )
             dates = dates.dt.tz_convert(None)
         return _days(dates.to_numpy(), self.origin)
 

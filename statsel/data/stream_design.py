@@ -31,7 +31,8 @@ def refuse_in_parts(what: str) -> StatselError:
     """Return the error for something that cannot be counted part by part."""
     return StatselError(
         f"{what} needs all the rows at once, and these data are read in parts. "
-        "Load the columns that it needs, or a sample of their rows, with .compute() or .to_table()."
+        "Load the columns that it needs with .compute() or .to_table(). If they do not fit, take a random sample of "
+        "the rows, or for a lag an unbroken stretch."
     )
 
 

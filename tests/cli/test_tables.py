@@ -83,7 +83,7 @@ def test_the_advice_of_a_refusal_gives_the_right_answer(tmp_path, capsys, conten
     command = ["mean", str(tmp_path / "d.csv"), "x ~ 1", "--save", str(tmp_path / "r.statsel")]
     with pytest.raises(SystemExit):
         cli.main(command)
-    remedies = re.findall(r'--skip-lines [\d-]+|--subset "[^"]+"', capsys.readouterr().err)
+    remedies = re.findall(r"--skip-lines [\d-]+|--subset '[^']+'", capsys.readouterr().err)
     for remedy, mean in zip(remedies, means, strict=True):
         cli.main([*command, *shlex.split(remedy)])
         assert ss.load(tmp_path / "r.statsel").summary_frame()["mean"].iloc[0] == pytest.approx(mean)

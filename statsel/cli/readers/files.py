@@ -38,7 +38,7 @@ def read_file(
     """Return the requested columns, and notes on what was decided. With `stream`, large Parquet stays on disk."""
     suffix, notes = path.suffix.lower(), list[str]()
     if suffix in _OTHER_FORMATS:
-        raise StatselError(f"{suffix} files cannot be read. Save the data as CSV, xlsx or Parquet.")
+        raise StatselError(f"{suffix} files cannot be read. Unpack or save the data as CSV, xlsx or Parquet.")
     try:
         if path.is_dir() or suffix in (".parquet", ".parq", ".pq"):
             data = _read_parquet(path, request, declared, notes, stream)

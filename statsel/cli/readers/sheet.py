@@ -94,7 +94,7 @@ class Sheet:
             self.refuse(
                 rows[end],
                 f"another table starts. Pass --skip-lines {line}- for the first, --skip-lines 1-{line - 1} for the "
-                f"next, or --skip-lines {line}-{last} if they are one.",
+                f"next, or --skip-lines {line}-{last} if the same columns go on.",
             )
         while end > 1:
             first, *others = self.row(rows[end - 1])
@@ -130,7 +130,7 @@ class Sheet:
             for row in np.union1d(inner[:ROWS_CHECKED], ends[np.asarray(matches(column.take(ends), _TOTAL))]):
                 count = self._count(position, cell := column[row].as_py())
                 if count == 1 < size or (count < size and position not in read and "total" in cell.casefold()):
-                    subset = f'--subset "`{self.header[position].strip()}` != {cell!r}"'
+                    subset = f"--subset '`{self.header[position].strip()}` != \"{cell}\"'"
                     remedy = _KEEP if count == 1 else _KEEP.replace("--skip-lines {line}", subset)
                     self.refuse(row, f"{cell!r:.60} looks like a row of totals. {remedy}")
         above, last = self.columns[0][: min(size // 2, 100)].to_pylist(), self.row(size - 1)[0]

@@ -39,7 +39,8 @@ def read_formatted(cells: Any, sample: Any, date_format: str) -> pd.Series | Non
     if _parsed(sample, date_format, utc=(utc := "%z" in date_format)).notna().mean() < 0.5:
         return None
     problem = f"which is not a date like {date_format}. Correct it, or pass it to --na."
-    return _complete(cells, _parsed(cells, date_format, utc=utc), problem)
+    dates = _complete(cells, _parsed(cells, date_format, utc=utc), problem)
+    return dates if set(date_format) & set("YymdbBjcxGz") else dates - dates.dt.normalize()  # a time of day
 
 
 def read_dates(cells: Any) -> pd.Series:
@@ -47,7 +48,7 @@ def read_dates(cells: Any) -> pd.Series:
     with suppress(pa.ArrowInvalid):
         cells[:1].cast(pa.timestamp("us"))
         return cells.cast(pa.timestamp("us")).to_pandas()
-    refuse_first(matches(cells, _CLOCK), "which may be hours or minutes. Pass --date-format %H:%M, or write 0:12:30.")
+    refuse_first(matches(cells, _CLOCK), "which may be hours or minutes. Pass --date-format %H:%M or %M:%S.")
     refuse_first(pc.invert(matches(cells, DATE)), _NOT_A_DATE)
     refuse_first(matches(cells, _YEAR_SHORT), "whose year is unclear. Pass --date-format, such as %d/%m/%y.")
     cells = pc.replace_substring_regex(cells, NAMED_OFFSET, r" \1")
