@@ -69,7 +69,11 @@ def by_lifelines(fitter):
     def predict(train, test, times):
         import lifelines
 
-        return getattr(lifelines, fitter)().fit(train, "t", "E").predict_survival_function(test, times=times).to_numpy()
+        try:
+            fitted = getattr(lifelines, fitter)().fit(train, "t", "E")
+        except lifelines.exceptions.ConvergenceError:  # the remedy that its documentation gives
+            fitted = getattr(lifelines, fitter)().fit(train, "t", "E", fit_options={"step_size": 0.3})
+        return fitted.predict_survival_function(test, times=times).to_numpy()
 
     return predict
 

@@ -104,7 +104,7 @@ class GroupedProblem(Problem):
     def _sizes(self) -> Mapping[Any, int]:
         """Return the number of rows in each group."""
         if self.stream is not None:
-            return self.stream.layout.rows
+            return self.stream.layout.repeated
         counted = np.bincount(present(self.codes) + 1, minlength=len(self.problems) + 1)[1:]
         return dict(zip(self.problems, (counted if self.repeated is None else self.repeated).tolist(), strict=True))
 

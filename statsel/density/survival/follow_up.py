@@ -5,20 +5,34 @@ from functools import partial
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Floats, Ints
 from statsel.density.survival.data import SurvivalData
+from statsel.density.survival.kaplan_meier import RiskSets
 from statsel.density.survival.lifetime import Lifetime
+from statsel.errors import present
 from statsel.recording.axis import Axis
 
 MOST_STEPS = 2000  # of Kaplan–Meier that a result keeps
 WELL_OBSERVED = 10  # rows at risk; with fewer, a hazard is mostly extrapolation
+SHAKY_START = 0.05  # the fall of Kaplan–Meier, before enough rows have entered, that deserves a note
 
 
 @dataclass(frozen=True, eq=False)
 class FollowUp:
     """Kaplan–Meier's `survival` after each of `times`, with Greenwood's `error`, and the rows `at_risk` at `marks`.
 
-    `thin` is the time after which few rows are at risk. Of very many event times, only some are kept.
+    Of very many event times, only some are kept.
+
+    Attributes
+    ----------
+    thin
+        The time after which few rows are at risk.
+    start
+        The earliest entry.
+    unit
+        The length of the periods in which events were recorded, or zero.
+    incidence
+        With competing risks, Aalen and Johansen's estimate and its error, of shape (causes, 2, times).
     """
 
     times: Floats
@@ -28,30 +42,49 @@ class FollowUp:
     thin: float
     marks: Floats
     at_risk: Floats
+    start: float = 0.0
+    unit: float = 0.0
+    incidence: Floats | None = None
 
     @classmethod
     def of(cls, binned: SurvivalData) -> "FollowUp":
         """Summarise a binned sample."""
-        events = binned.weight[: len(binned.event_times)]
-        exposed = np.maximum(binned.at_risk(binned.weight, binned.event_times), events)
-        relative = np.sqrt(
-            (binned.sum_sq_weights[: len(events)] / (exposed * np.maximum(exposed - events, 1e-12))).cumsum()
-        )
-        kept = _some(len(events))
-        marks = np.union1d(binned.event_times[kept], binned.censoring_times[_some(len(binned.censoring_times))])
-        marks = np.union1d(marks, round_times(binned.last))
-        at_risk = binned.at_risk(binned.count, marks)
-        thin = marks[np.count_nonzero(at_risk >= min(WELL_OBSERVED, binned.nobs / 2)) - 1]
-        survival = binned.survival[kept]
-        return cls(
-            binned.event_times[kept], survival, survival * relative[kept], binned.last, float(thin), marks, at_risk
-        )
+        steps, lattice = binned.kaplan_meier, present(binned.events).lattice
+        kept, start = _some(len(steps.times)), 0.0 if binned.entry is None else binned.start
+        entries = np.empty(0) if binned.entry is None else binned.entry[_some(len(binned.time))]
+        marks = steps.times[kept], binned.time[_some(len(binned.time))], round_times(binned.last, start), entries
+        times = np.unique(np.concatenate(marks))
+        at_risk = RiskSets(times, binned.time, binned.entry).total(binned.count)
+        thin = times[at_risk >= min(WELL_OBSERVED, at_risk.max() / 2)][-1]
+        incidence = None
+        if binned.causes > 1:
+            incidence = np.array([np.array(steps.incidence(row))[:, kept] for row in binned.cause_shares(steps.times)])
+        curve = steps.times[kept], steps.survival[kept], steps.error[kept]
+        return cls(*curve, binned.last, float(thin), times, at_risk, start, lattice.unit if lattice else 0.0, incidence)
 
     def at(self, times: Floats) -> tuple[Floats, Floats, Floats]:
         """Return Kaplan–Meier, its standard error and the rows at risk."""
         step = self.times.searchsorted(times, "right")
         at_risk = np.append(self.at_risk, 0)[self.marks.searchsorted(times)]
         return np.r_[1, self.survival][step], np.r_[0, self.error][step], at_risk
+
+    def incidence_at(self, times: Floats) -> Floats:
+        """Return each cause's unsmoothed incidence and its standard error, of shape (causes, 2, times)."""
+        return np.pad(present(self.incidence), [(0, 0), (0, 0), (1, 0)])[..., self.times.searchsorted(times, "right")]
+
+    def entry_remarks(self, axis: Axis) -> list[str]:
+        """Return notes on what delayed entry means for the curves."""
+        show = partial(axis.scale.describe, spread=None)
+        notes = [f"Rows enter late, so every curve is for those who reach the earliest entry, {show(self.start)}."]
+        enough = self.marks[(self.at_risk >= min(WELL_OBSERVED, self.at_risk.max())).argmax()]
+        if self.at(np.nextafter([enough], 0))[0][0] < 1 - SHAKY_START:
+            notes.append(
+                f"Fewer than {WELL_OBSERVED} rows are at risk before {show(enough)}, and the events there lower the "
+                f"whole curve. Survival from then on, sf(t) / sf({show(enough)}), is far better known."
+            )
+        if (empty := self.marks[(self.at_risk == 0) & (self.marks > self.start)]).size:
+            notes.append(f"No one is at risk just before {show(empty[0])}. The hazard there is interpolated.")
+        return notes
 
     def remarks(self, lifetime: Lifetime, axis: Axis) -> list[str]:
         """Return notes on the point masses, and on the mass past the last time."""
@@ -60,8 +93,8 @@ class FollowUp:
         if atoms.size:
             listed = ", ".join(f"{show(atoms[i])} ({shares[i]:.1%})" for i in np.argsort(-shares)[:4])
             notes.append(
-                f"Events pile up at {listed}{', ...' if len(atoms) > 4 else ''}. These point masses are in sf and cdf, "
-                "but not in the density or the hazard."
+                f"The events at {listed}{', ...' if len(atoms) > 4 else ''} are taken as point masses. These are in "
+                "sf and cdf, but not in the density or the hazard."
             )
         if lifetime.tail_mass >= 5e-5:
             own = f" (by Kaplan–Meier, {self.survival[-1]:.2%})" if lifetime.tail_mass != self.survival[-1] else ""
@@ -72,14 +105,16 @@ class FollowUp:
         return notes
 
 
-def _some(count: int) -> np.typing.NDArray[np.intp]:
-    """Return all of so many positions, or else an even choice and the last few."""
-    even = np.linspace(0, count - 1, min(count, MOST_STEPS)).round().astype(np.intp)
-    return np.union1d(even, np.arange(max(count - 100, 0), count))
+def _some(count: int) -> Ints:
+    """Return all of so many positions, or else an even choice and the first and last few."""
+    if count <= MOST_STEPS:
+        return np.arange(count)
+    ends = np.r_[:100, count - 100 : count]
+    return np.union1d(np.linspace(0, count - 1, MOST_STEPS).round().astype(np.intp), ends)
 
 
-def round_times(end: float) -> Floats:
-    """Return four to eight round times from zero to at most `end`."""
-    decade = 10.0 ** np.floor(np.log10(end / 7))
-    step = next(decade * digit for digit in (1, 2, 5, 10) if end / (decade * digit) < 8)
-    return np.asarray(step * np.arange(int(end / step) + 1))
+def round_times(end: float, start: float = 0.0) -> Floats:
+    """Return three to eight round times from about `start` to at most `end`."""
+    decade = 10.0 ** np.floor(np.log10((end - start) / 7))
+    step = next(decade * digit for digit in (1, 2, 5, 10) if (end - start) / (decade * digit) < 8)
+    return np.asarray(step * np.arange(np.ceil(start / step - 0.01), int(end / step) + 1))

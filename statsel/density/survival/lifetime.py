@@ -10,6 +10,10 @@ from statsel.arrays import Floats
 from statsel.density.common.curve import Curve
 from statsel.density.common.distribution import Distribution
 from statsel.density.common.histogram import PartitionedCurve
+from statsel.density.survival.rarity import rarity
+
+MEAN_LEVELS = (np.arange(2**14) + 0.5) / 2**14
+RARITY_LEVELS = np.sin(np.linspace(0, np.pi / 2, 1000)) ** 2  # close together in both tails
 
 
 class Lifetime(ABC):
@@ -40,6 +44,17 @@ class Lifetime(ABC):
     @abstractmethod
     def ppf(self, levels: Floats) -> Floats:
         """Return the quantiles, for levels short of the tail."""
+
+    def area(self, until: Floats) -> Floats:
+        """Return the area under `sf` from zero."""
+        outlasting = self.sf(until)
+        earlier = [self.ppf(MEAN_LEVELS * share).mean() * share for share in 1 - outlasting.ravel()]
+        return np.asarray(np.reshape(earlier, until.shape) + until * outlasting)
+
+    def rarity(self, t: Floats) -> Floats:
+        """Return the probability of a time at least as unlikely as `t`."""
+        knots = np.unique(self.ppf(RARITY_LEVELS * (1 - self.tail_mass)))
+        return rarity(self.sf, self.pdf, knots, self.masses[0], t.ravel()).reshape(t.shape)
 
 
 @dataclass(frozen=True, eq=False)

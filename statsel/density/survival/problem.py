@@ -1,229 +1,259 @@
-"""Right-censored times, binned and ready to fit."""
+"""Censored times, binned and ready to fit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
 
-from statsel.arrays import Ints
+from statsel import limits
+from statsel.arrays import Array, Ints
 from statsel.binning.base import BinnedData
 from statsel.binning.count import bin_univariate, check_support
 from statsel.binning.in_memory import copies_in, usable_rows
-from statsel.binning.univariate import UnivariateData
+from statsel.data.codes import repeated_far_values
+from statsel.data.columns import holds_labels, label_column, numeric_column
 from statsel.data.design import Design
-from statsel.data.findings import Finding
+from statsel.data.findings import Constant, Finding
 from statsel.data.formula import Formula, Term
-from statsel.data.rows import Census, weight_of
+from statsel.data.rows import Census, sum_by_cell, total_weight, weight_of, weighting
 from statsel.data.sample import ArraySample, Chunk
-from statsel.data.values import DistinctValues
-from statsel.density.common.distribution import Distribution
-from statsel.density.common.histogram import PartitionedCurve
+from statsel.data.scale import Scale
 from statsel.density.common.problem import ModelProblem, RowWeights, result_fields
 from statsel.density.common.settings import Settings
-from statsel.density.survival.data import SurvivalData
+from statsel.density.conditional.covariates import Covariate
+from statsel.density.conditional.exog import Reach
+from statsel.density.survival.bands import HazardCounts
+from statsel.density.survival.bins import Bins
+from statsel.density.survival.conditional_result import ConditionalSurvivalResult
+from statsel.density.survival.data import SurvivalData, distinct_rows
+from statsel.density.survival.findings import NeverAtRisk, WholePeriods
 from statsel.density.survival.follow_up import FollowUp
-from statsel.density.survival.lifetime import Lifetime, WeightedLifetime
+from statsel.density.survival.hazard import HazardPath
+from statsel.density.survival.periods import Spells
+from statsel.density.survival.ratios import HazardRatios
+from statsel.density.survival.regression import RegressionPath
 from statsel.density.survival.result import SurvivalResult
-from statsel.density.survival.table import FAMILIES
 from statsel.density.survival.terms import SurvTerms, Times
+from statsel.density.survival.weighted import axis_of_events, weighted_events, weighted_lifetime
 from statsel.density.univariate.families.auto import Auto
-from statsel.density.univariate.families.dyadic import Dyadic
-from statsel.density.univariate.families.irregular import Irregular
-from statsel.density.univariate.families.partition import Partitions
-from statsel.density.univariate.families.regular import Regular
 from statsel.errors import StatselError, TooLittleData, present
 from statsel.recording.axis import Axis
 from statsel.recording.findings import FarValues, InDays, Ties
-from statsel.selection.family import Family
-from statsel.selection.loop import Choice, Fit, choose, splitter
+from statsel.selection.family import Family, PathBuilder
+from statsel.selection.loop import Fit, choose, splitter
 
-LARGEST_JUMP = 0.8  # of all the mass that the events have
+if TYPE_CHECKING:
+    from statsel.density.conditional.data import ConditionalData
+
+MOST_GROUP_CODES = 10  # a number with more values is a covariate
+THINNING = 3  # of the bins, with covariates, since every row is then taken in every bin
 OF_ALL_TIMES = (Ties, FarValues, InDays)  # findings on the events that hold for the censored times too
 
 
 @dataclass(frozen=True, eq=False)
 class SurvivalProblem(ModelProblem):
-    """The times and events, and in words the `coding` of the events.
+    """The times, the events, the entries if they are `delayed`, and any covariates, whose categories are `levels`.
 
     "auto" smooths the hazard of all the `times`. Other families fit the events, weighted by Kaplan–Meier.
+    `coding`, `causes` and `instant` are as in `Times`.
     """
 
     sample: ArraySample | None
     axis: Axis
     coding: str
+    causes: tuple[Any, ...] = ()
+    delayed: bool = False
+    instant: int = 0
+    levels: tuple[list[Any] | None, ...] = ()
+
+    MOST_VARIABLES: ClassVar[int] = limits.CONDITIONING_VARIABLES + 1
 
     @classmethod
     def settled(cls, design: Design) -> Design:
+        """Take the right side as groups, as R's survfit does, unless it has a number with many values."""
         formula = design.formula
+        columns = (design.values(term) for term in formula.right)
+        if any(not holds_labels(values) and values.nunique() > MOST_GROUP_CODES for values in columns):
+            return design
         return replace(design, formula=replace(formula, right=(), groups=formula.right + formula.groups))
 
     @classmethod
     def read(cls, design: Design) -> dict[Term, pd.Series]:
-        return SurvTerms.of(design.formula).values(design)
+        return {term: design.values(term) for term in design.formula.right} | SurvTerms.of(design.formula).values(
+            design
+        )
 
     @classmethod
     def of(
         cls, formula: Formula, values: Mapping[Term, pd.Series], weights: RowWeights, settings: Settings
     ) -> "SurvivalProblem":
-        """Read the terms of `Surv(time, event) ~ 1`."""
-        terms = SurvTerms.of(formula)
-        times = Times.of(terms, values)
-        if terms.entry or len(times.causes) > 1:
-            raise StatselError("Curves with delayed entry or competing risks are not supported.")
+        """Read the terms of `Surv(entry, time, event) ~ x1 + x2`."""
         if settings.period is not None:
             raise StatselError("period does not apply to censored times, which are not circular. Leave it out.")
-        names, coding = (times.name, terms.event.name if terms.event else "event"), times.coding
-        sample = ArraySample(names, (times.scale, times.scale), (times.time, times.event), *weights)
-        (axis,) = settings.axes(names[:1], sample.scales[:1])
-        return cls(settings, sample, axis, coding).checked()
+        terms = SurvTerms.of(formula)
+        times, read = (
+            Times.of(terms, values, weights.repeats),
+            [read_covariate(values[term], term.name) for term in formula.right],
+        )
+        own = [times.time, times.event] + ([] if times.entry is None else [times.entry])
+        names = [term.name if term else "event" for term in (*terms[: len(own)], *formula.right)]
+        scales = [times.scale] * len(own) + [scale for _, scale, _ in read]
+        columns = own + [np.array(column) for column, _, _ in read]
+        copied = (None if extra is None else np.array(extra) for extra in weights)
+        sample = ArraySample(tuple(names), tuple(scales), tuple(columns), *copied)
+        (axis,), levels = settings.axes(names[:1], scales[:1]), tuple(levels for _, _, levels in read)
+        delayed = times.entry is not None
+        return cls(settings, sample, axis, times.coding, times.causes, delayed, times.instant, levels).checked()
 
     @cached_property
-    def _counts(self) -> tuple[SurvivalData, UnivariateData]:
-        sample, axis, settings = present(self.sample), self.axis, self.settings
-        rows, census = usable_rows(sample)
-        times = _count_times(rows, census, _check(census, axis, sample.names, self.coding, settings.missing))
-        if not self.smooth and (jumps := -np.diff(times.survival, prepend=1)).max() > LARGEST_JUMP * jumps.sum():
-            at = axis.scale.describe(times.event_times[jumps.argmax()])
-            raise TooLittleData(
-                f"Kaplan–Meier puts nearly all its mass at the time {at}, so this family has no density to fit. "
-                "Use family='auto', which smooths the hazard."
-            )
-        weighted = self._weighted_events(times, rows)
-        cuts = np.concatenate([family.cuts(axis) for family in settings.families])
-        events = bin_univariate(weighted, self._axis_of_events(times), cuts=cuts)
-        if (copies := copies_in(usable_rows(weighted)[0], events)) > 1:
-            times = replace(times, sum_sq_weights=np.minimum(times.sum_sq_weights * copies, times.weight**2))
-        return replace(times, events=events), events
-
-    @property
-    def times(self) -> SurvivalData:
-        """The counts of all the times."""
-        return self._counts[0]
-
-    @property
-    def events(self) -> UnivariateData:
-        """The counts of the events alone."""
-        return self._counts[1]
-
-    @property
     def smooth(self) -> bool:
         """Whether the hazard is estimated, rather than the density."""
         automatic = [isinstance(family, Auto) for family in self.settings.families]
+        if not all(automatic) and (self.delayed or self.levels or len(self.causes) > 1):
+            raise StatselError("Covariates, delayed entry and competing risks need family='auto'. Leave family out.")
         if any(automatic) and not all(automatic):
             raise StatselError(
                 "For censored times 'auto' is scored on the hazard and other families on the density, so they cannot "
                 "compete. Fit them one at a time."
             )
+        if automatic[0] and np.isfinite(self.axis.support[1]):
+            raise StatselError("A smooth hazard cannot use an upper end. Pass support=(0, None), or another family.")
         return automatic[0]
+
+    @cached_property
+    def times(self) -> SurvivalData:
+        """The counts of all the times, and of the events alone."""
+        rows, census = usable_rows(present(self.sample))
+        times, families = self._count(rows, census), self.settings.families
+        sample, cuts = self._events(times, rows), np.concatenate([family.cuts(self.axis) for family in families])
+        axis = replace(self.axis, support=(max(self.axis.support[0], 0.0), np.inf))
+        events = bin_univariate(sample, axis if self.smooth else axis_of_events(times, self.axis, families), cuts=cuts)
+        squares = np.minimum(times.sum_sq_weights * copies_in(usable_rows(sample)[0], events), times.weight**2)
+        return replace(times, sum_sq_weights=squares, events=events)
+
+    def _count(self, rows: Chunk, census: Census) -> SurvivalData:
+        sample, first = present(self.sample), 2 + self.delayed
+        findings = self._check(census)
+        kept, cell = distinct_rows(rows.columns)
+        sums, columns = sum_by_cell(rows, cell, len(kept)), [column[kept] for column in rows.columns]
+        if np.ptp(columns[0][columns[1] > 0]) == 0:
+            raise TooLittleData("Events occur at only one time, too few to show a density. Supply more data.")
+        described = zip(sample.names[first:], sample.scales[first:], self.levels, columns[first:], strict=True)
+        covariates, total = tuple(Covariate.of(*each) for each in described), total_weight(weight_of(sums))
+        findings += [Constant(each.name) for each in covariates if not each.span]
+        for j in (0, *(first + j for j, levels in enumerate(self.levels) if levels is None)):
+            findings += repeated_far_values(sample.names[j : j + 1], rows.columns[j][:, None], {0: sample.scales[j]})
+        return SurvivalData(
+            weight=weight_of(sums) / total,
+            sum_sq_weights=sums[-1] / total**2,
+            count=sums[0].astype(float),
+            nobs=census.rows,
+            n_dropped=census.missing,
+            findings=(*findings, *(weighting(census.rows, total**2 / sums[-1].sum()) if len(sums) > 1 else ())),
+            time=columns[0],
+            cause=columns[1].astype(np.intp),
+            entry=columns[2] if self.delayed else None,
+            causes=max(len(self.causes), 1),
+            x=tuple(columns[first:]),
+            covariates=covariates,
+        )
+
+    def _check(self, census: Census) -> list[Finding]:
+        names, missing = present(self.sample).names, self.settings.missing
+        census = replace(census, missing=census.missing - self.instant)
+        if census.high[1] == 0 and not (census.missing and missing == "raise"):
+            raise TooLittleData(
+                f"All {census.rows:,} times are censored, so they show no distribution. {self.coding} Check that "
+                f"coding of {names[1]!r}, or follow the subjects for longer."
+            )
+        # Only the time must vary.
+        ranges = [
+            (low, high) if low != high or not j else (0, 1)
+            for j, (low, high) in enumerate(zip(census.low, census.high, strict=True))
+        ]
+        findings = replace(census, low=tuple(low for low, _ in ranges), high=tuple(high for _, high in ranges)).check(
+            names, missing
+        )
+        check_support(self.axis, census.low[0], census.high[0])
+        return findings + ([NeverAtRisk(self.instant)] if self.instant else [])
+
+    def _events(self, times: SurvivalData, rows: Chunk) -> ArraySample:
+        events = rows._replace(columns=rows.columns[:1]).take(rows.columns[1] > 0)
+        events = events if self.smooth else weighted_events(times, events, self.axis)
+        return ArraySample((self.axis.name,), (self.axis.scale,), *events)
+
+    @cached_property
+    def _ratios(self) -> tuple[HazardRatios, Any]:
+        return HazardRatios.of(self.times)
+
+    @cached_property
+    def bins(self) -> Bins:
+        """The bins in which the hazard is fitted."""
+        if not self.levels:
+            return Bins(self.times, Spells.of(self.times))
+        return Bins(self.times, Spells.of(self.times, self._ratios[1]), THINNING)
 
     @property
     def binned(self) -> BinnedData:
         """The binned sample on which the families are scored."""
-        return self.times if self.smooth else self.events
+        return self.times if self.smooth else present(self.times.events)
 
     @property
     def families(self) -> list[Family]:
-        return FAMILIES.adapt(self.settings.families)
-
-    def _weighted_events(self, times: SurvivalData, rows: Chunk) -> ArraySample:
-        """Return the rows of events. For a density, each is weighted by its share of the Kaplan–Meier jump."""
-        rows = rows.take(rows.columns[1] == 1)
-        weights = rows.weights
-        if times.censoring_times.size and not self.smooth:
-            rows = rows.take(rows.columns[0].argsort())
-            factors = np.r_[1, times.survival[:-1]] / np.maximum(times.at_risk(times.weight, times.event_times), 1e-300)
-            weights = factors[times.event_times.searchsorted(rows.columns[0])] * (
-                1 if weights is None else rows.weights
-            )
-        return ArraySample((self.axis.name,), (self.axis.scale,), rows.columns[:1], weights, rows.repeats, rows.labels)
-
-    def _axis_of_events(self, times: SurvivalData) -> Axis:
-        """Keep the density from zero to the last time. A histogram of uncensored times is left the ordinary one."""
-        low, high = self.axis.support
-        if self.smooth and np.isfinite(high):
-            raise StatselError("A smooth hazard cannot use an upper end. Pass support=(0, None), or another family.")
-        histograms = all(isinstance(f, Regular | Irregular | Dyadic | Partitions) for f in self.settings.families)
-        given = any(isinstance(family, Partitions) for family in self.settings.families)
-        if given or (histograms and not times.censoring_times.size):
-            return self.axis
-        if times.event_times[0] < times.event_times[-1] - times.event_times[0] or not histograms:
-            low = max(low, 0.0)
-        if times.survival[-1] > 0 and times.last < 2 * times.event_times[-1]:
-            high = times.last
-        return replace(self.axis, support=(low, high))
+        if not self.smooth:
+            return list(self.settings.families)
+        return [PathBuilder(lambda times, request: (RegressionPath if self.levels else HazardPath)(self.bins))]
 
     def _labelled(self, labels: Ints | None) -> tuple[ArraySample | None, Ints | None]:
-        """Return the rows that `binned` counts, and their fold labels."""
-        if labels is None or self.smooth:
-            return self.sample, labels
-        events = self._weighted_events(self.times, usable_rows(present(self.sample).labelled(labels))[0])
-        return events, events.labels
+        """Return the rows as `binned` locates them, and their fold labels."""
+        if labels is None:
+            return None, None
+        rows = usable_rows(present(self.sample).labelled(labels))[0]
+        cells = distinct_rows(rows.columns)[1].astype(float)
+        sample = (
+            ArraySample(("cell",), (self.axis.scale,), (cells,), *rows[1:])
+            if self.smooth
+            else self._events(self.times, rows)
+        )
+        return sample, sample.labels
 
-    def solve(self, fit: Fit) -> SurvivalResult:
-        times, events, binned = self.times, self.events, self.binned
+    def solve(self, fit: Fit) -> SurvivalResult | ConditionalSurvivalResult:
+        times, events, binned = self.times, present(self.times.events), self.binned
         sample, labels = self._labelled(fit.labels)
         choice = choose(self.families, binned, fit, splitter(replace(fit, labels=labels), binned, sample))
-        lifetime, follow_up = self._lifetime(choice), FollowUp.of(times)
-        found = [str(finding) for finding in events.findings if isinstance(finding, OF_ALL_TIMES)]
-        notes = [self.coding, *times.notes, *found, *follow_up.remarks(lifetime, self.axis), *choice.selection.notes]
+        estimate, follow_up = choice.estimate(), FollowUp.of(times)
+        found: list[Finding] = [finding for finding in events.findings if isinstance(finding, OF_ALL_TIMES)]
+        if self.smooth and follow_up.unit:
+            found = [
+                *(finding for finding in found if not isinstance(finding, Ties)),
+                WholePeriods(self.axis, follow_up.unit),
+            ]
+        notes = [
+            self.coding,
+            *times.notes,
+            *map(str, found),
+            *(follow_up.entry_remarks(self.axis) if self.delayed else []),
+        ]
         fields = result_fields(fit, times, choice)
-        fields.update(notes=tuple(notes), size=binned.n_eff)
-        return SurvivalResult(
-            **fields,
-            axis=self.axis,
-            lifetime=lifetime,
-            follow_up=follow_up,
-            n_events=events.nobs,
-        )
-
-    def _lifetime(self, choice: Choice) -> Lifetime:
-        times, events, estimate = self.times, self.events, choice.estimate()
-        if isinstance(estimate, Lifetime):
-            return estimate
-        rates = None
-        if isinstance(estimate, PartitionedCurve):
-            edges = np.maximum(estimate.edges, 0)
-            continuous = np.r_[~np.isin(times.event_times, events.atoms), np.ones(len(times.censoring_times))]
-            seen, exposure = (
-                times.exposures(times.weight * continuous, edges)[0],
-                times.exposures(times.weight, edges)[1],
-            )
-            rates = np.divide(seen, exposure, out=np.full(len(seen), np.nan), where=exposure > 0)
-        within = Distribution(estimate, events.atoms, events.atom_shares)
-        return WeightedLifetime(within, float(times.survival[-1]), rates)
+        fields |= {"size": binned.n_eff, "notes": (*notes, *choice.selection.notes)}
+        fields |= {"axis": self.axis, "follow_up": follow_up, "n_events": events.nobs, "causes": self.causes}
+        if self.levels:
+            reach = Reach.of(cast("ConditionalData", times))  # which needs only the covariates and their values
+            return ConditionalSurvivalResult(**fields, estimate=estimate, reach=reach, ratios=self._ratios[0])
+        lifetime = estimate.lifetime() if self.smooth else weighted_lifetime(times, estimate)
+        fields["notes"] += tuple(follow_up.remarks(lifetime, self.axis))
+        by_cause = estimate if times.causes > 1 else None
+        return SurvivalResult(**fields, lifetime=lifetime, by_cause=by_cause, counts=HazardCounts.of(self.bins))
 
 
-def _check(census: Census, axis: Axis, names: tuple[str, ...], coding: str, missing: str) -> list[Finding]:
-    if census.low[0] < 0:
-        raise StatselError(
-            f"{axis.name!r} holds the negative time {axis.scale.describe(census.low[0])}. Times count from zero; "
-            "correct those rows, or mark them as missing."
-        )
-    if census.high[1] == 0 and not (census.missing and missing == "raise"):
-        raise TooLittleData(
-            f"All {census.rows:,} times are censored, so they show no distribution. {coding} Check that coding of "
-            f"{names[1]!r}, or follow the subjects for longer."
-        )
-    findings = replace(census, low=(census.low[0], 0), high=(census.high[0], 1)).check(names, missing)
-    check_support(axis, census.low[0], census.high[0])
-    return findings
-
-
-def _count_times(rows: Chunk, census: Census, findings: list[Finding]) -> SurvivalData:
-    event_times, censoring_times = (DistinctValues.of(rows.take(rows.columns[1] == code)) for code in (1, 0))
-    if len(event_times.values) < 2:
-        raise TooLittleData("Events occur at only one time, too few to show a density. Supply more data.")
-    sums = np.concatenate([event_times.sums, censoring_times.sums], axis=1)
-    total = weight_of(sums).sum()
-    return SurvivalData(
-        weight=weight_of(sums) / total,
-        sum_sq_weights=sums[-1] / total**2,
-        count=sums[0],
-        nobs=census.rows,
-        n_dropped=census.missing,
-        findings=tuple(findings),
-        event_times=event_times.values,
-        censoring_times=censoring_times.values,
-    )
+def read_covariate(values: pd.Series, name: str) -> tuple[Array, Scale, list[Any] | None]:
+    if not holds_labels(values):
+        column = numeric_column(values, name)
+        return column.values, column.scale, None
+    labels = label_column(values, name)
+    remedy = "If it holds numbers, convert it with pandas.to_numeric; otherwise merge the rare categories."
+    limits.enforce(len(labels.levels), limits.CATEGORIES, f"categories of {name!r}", remedy)
+    return np.where(labels.codes < 0, np.nan, labels.codes), Scale(), labels.levels

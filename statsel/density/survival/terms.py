@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statsel.arrays import Floats
+from statsel.arrays import Array, Floats
 from statsel.data.columns import Column, numeric_column
 from statsel.data.design import Design
 from statsel.data.formula import INTERVAL_CENSORING, Formula, Term
@@ -70,8 +70,8 @@ class Times:
     instant: int = 0
 
     @classmethod
-    def of(cls, terms: SurvTerms, values: Mapping[Term, pd.Series]) -> "Times":
-        """Read and check what `SurvTerms.values` gave, or some of its rows."""
+    def of(cls, terms: SurvTerms, values: Mapping[Term, pd.Series], repeats: Array | None = None) -> "Times":
+        """Read and check what `SurvTerms.values` gave, or some of its rows, each of which stands for `repeats`."""
         column = _lengths(values, terms.time)
         if terms.event:
             events = read_events(values[terms.event], terms.event.name)
@@ -92,7 +92,8 @@ class Times:
             )
         instant = entry == time
         time = np.where(instant, np.nan, time)
-        return cls(column.name, column.scale, time, events.codes, entry, *events[1:], int(instant.sum()))
+        count = int(instant.sum() if repeats is None else np.nansum(repeats[instant]))
+        return cls(column.name, column.scale, time, events.codes, entry, *events[1:], count)
 
 
 def _lengths(values: Mapping[Term, pd.Series], term: Term) -> Column:

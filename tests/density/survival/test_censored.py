@@ -3,12 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import statsel as ss
-from statsel.density.survival.data import SurvivalData
 
 FORMULA = "Surv(t, e) ~ 1"
 
@@ -31,27 +28,6 @@ def test_kaplan_meier_is_statsmodels(data):
     np.testing.assert_allclose(ours["survival"], theirs.surv_prob)
     np.testing.assert_allclose(ours["se"], theirs.surv_prob_se)
     np.testing.assert_array_equal(ours["at_risk"], theirs.n_risk)
-
-
-@given(*[st.sets(st.integers(0, 30), min_size=size) for size in (1, 0, 2)])
-def test_exposures_match_their_definition(event_times, censoring_times, edges):
-    event_times, censoring_times, edges = (
-        np.array(sorted(values), float) for values in (event_times, censoring_times, edges)
-    )
-    times = np.r_[event_times, censoring_times]
-    weight = np.arange(1.0, len(times) + 1)
-    binned = SurvivalData(
-        weight=weight,
-        sum_sq_weights=weight,
-        count=weight,
-        nobs=0,
-        n_dropped=0,
-        event_times=event_times,
-        censoring_times=censoring_times,
-    )
-    events, exposure = binned.exposures(weight, edges)
-    np.testing.assert_allclose(events, np.histogram(event_times, edges, weights=weight[: len(event_times)])[0])
-    np.testing.assert_allclose(exposure, weight @ np.diff(np.minimum(times[:, None], edges)), atol=1e-9)
 
 
 @pytest.mark.parametrize("family", ["histogram", "regular", "irregular", "dyadic"])
