@@ -55,6 +55,7 @@ class ConditionalData(BinnedData):
     tied: float
     on_atoms: tuple[Floats, ...]
     gap: int = 0
+    discrete: bool = False
 
     def split(self, held_out: Floats) -> tuple[Floats, Floats]:
         """Return the weights to train on and to test on, each adding to one."""

@@ -1,7 +1,7 @@
 """Functions of the conditioning variables, held as values on a mesh of nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statsel.arrays import Floats, Ints
+from statsel.density.conditional.trees import Trees
 
 Corners = list[tuple[Ints, Floats]]
 """The nodes around each point, with their weights in a multilinear interpolation."""
@@ -79,6 +80,10 @@ class Points:
             self._places[nodes] = nodes.place(self.columns[nodes.column])
         return self._places[nodes]
 
+    def take(self, rows: Ints | slice) -> "Points":
+        """Return some of the rows."""
+        return Points([column[rows] for column in self.columns])
+
     def extended(self, column: Floats) -> "Points":
         """Return the same rows with one more column."""
         points = Points([*self.columns, column])
@@ -131,13 +136,31 @@ def interpolate(values: Floats, corners: Corners) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class AdditiveFunction:
-    """A `constant` plus a sum of `terms`, each with its values on a mesh."""
+    """A `constant`, plus `terms` that each have their values on a mesh, plus any `trees`."""
 
     constant: float = 0.0
     terms: tuple[tuple[Mesh, Floats], ...] = ()
+    trees: tuple[Trees, ...] = ()
+
+    @property
+    def varies(self) -> bool:
+        """Whether the function is more than its constant."""
+        return bool(self.terms or self.trees)
+
+    @classmethod
+    def combined(cls, parts: Sequence["AdditiveFunction"], factors: Sequence[float]) -> "AdditiveFunction":
+        """Return the sum of functions, each times its factor."""
+        pairs = [(part, float(factor)) for part, factor in zip(parts, factors, strict=True) if factor]
+        return cls(
+            sum(part.constant * factor for part, factor in pairs),
+            tuple((mesh, values * factor) for part, factor in pairs for mesh, values in part.terms),
+            tuple(replace(each, values=each.values * factor) for part, factor in pairs for each in part.trees),
+        )
 
     def __call__(self, points: Points) -> Floats:
         total = np.full(len(points), self.constant)
         for mesh, values in self.terms:
             total += interpolate(values, mesh.corners(points))
+        for trees in self.trees:
+            total += trees(points.columns)
         return total

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,8 @@ from statsel.density.common.settings import Settings
 from statsel.density.conditional.data import ConditionalData, count_conditional
 from statsel.density.conditional.distribution import ConditionalDistribution
 from statsel.density.conditional.exog import Reach
+from statsel.density.conditional.families.chances import atom_logits
 from statsel.density.conditional.families.table import FAMILIES
-from statsel.density.conditional.families.trends import atom_logits
 from statsel.density.conditional.result import ConditionalResult
 from statsel.density.conditional.splits import conditional_splits, gap_for
 from statsel.density.conditional.transition import TransitionResult, last_state, own_lags
@@ -39,6 +39,8 @@ class ConditionalProblem(ModelProblem):
     series: bool
     levels: tuple[list[Any] | None, ...]
     index: pd.Index | None
+
+    MOST_VARIABLES: ClassVar[int] = limits.CONDITIONING_VARIABLES + 1
 
     @classmethod
     def of(
@@ -105,7 +107,9 @@ class ConditionalProblem(ModelProblem):
             "covariates": binned.covariates,
             "atom_shares": binned.line.atom_shares,
             "reach": Reach.of(binned),
-            "distribution": ConditionalDistribution(choice.estimate(), binned.line.atoms, atom_logits(binned)),
+            "distribution": ConditionalDistribution(
+                choice.estimate(), binned.line.atoms, atom_logits(binned, fit.seed)
+            ),
         }
         if not self.series:
             return ConditionalResult(**fields)

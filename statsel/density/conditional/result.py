@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 
     from statsel.density.conditional.problem import ConditionalProblem
 
-BLOCK = 2**15  # rows evaluated at once
+BLOCK = 2**16  # values evaluated at once
+MOST_ROWS = 2**13  # of exog at once, since each may have a table of its own
 MEAN_BLOCK = 2**9  # fewer, since each row is integrated over hundreds of slabs
 
 
@@ -73,16 +75,21 @@ class ConditionalResult(SelectionResult):
                 f"Values of shape {np.shape(values)} do not broadcast with exog of shape {columns[0].shape}. "
                 "Give one value for each row of exog, or a column such as y[:, None] for all pairs."
             ) from None
-        known = ~np.isnan(columns).any(axis=0)
-        warn_if_far([column[known] for column in columns], self.covariates, self.reach)
-        values, single = np.broadcast_to(values, whole).ravel(), columns[0].size == 1
-        columns = [column.ravel() if single else np.broadcast_to(column, whole).ravel() for column in columns]
-        usable = (np.broadcast_to(known, whole).ravel() & ~np.isnan(values)).nonzero()[0]
-        found = np.full(len(values), np.nan)
-        for start in range(0, len(usable), block):
-            rows = usable[start : start + block]
-            found[rows] = method(Points(columns if single else [column[rows] for column in columns]), values[rows])
-        return found.reshape(whole)
+        known = ~np.isnan(columns).any(axis=0).ravel()
+        usable = Points([column.ravel()[known] for column in columns])
+        warn_if_far(usable.columns, self.covariates, self.reach)
+        # Axes along which exog is constant come first, so that each of its rows is worked out once.
+        own = (1,) * (len(whole) - columns[0].ndim) + columns[0].shape
+        order = np.argsort([length != 1 for length in own], kind="stable")
+        arranged = np.broadcast_to(values, whole).transpose(order)
+        table = arranged.reshape(arranged.size // max(len(known), 1), len(known))[:, known]
+        answers, found = np.empty(table.shape), np.full((len(table), len(known)), np.nan)
+        width = min(max(block // max(len(table), 1), 1), MOST_ROWS)
+        for first, start in product(range(0, len(table), block), range(0, len(usable), width)):
+            part = np.s_[first : first + block, start : start + width]
+            answers[part] = method(usable.take(part[1]), np.where(np.isnan(table[part]), 0.5, table[part]))
+        found[:, known] = np.where(np.isnan(table), np.nan, answers)
+        return found.reshape(arranged.shape).transpose(order.argsort())
 
     def pdf(self, y: Any, exog: Any = None) -> Any:
         """Return the density at `y`. It leaves out the point masses in `atoms`."""
@@ -90,8 +97,7 @@ class ConditionalResult(SelectionResult):
 
     def logpdf(self, y: Any, exog: Any = None) -> Any:
         """Return the logarithm of the density, which is -inf where the estimate vanishes."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.pdf(y, exog))
+        return self._apply(self.distribution.logpdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
 
     def cdf(self, y: Any, exog: Any = None) -> Any:
         """Return the probability of a value at most `y`, point masses included."""
@@ -127,13 +133,7 @@ class ConditionalResult(SelectionResult):
     def atom_chances(self, exog: Any = None) -> pd.DataFrame:
         """Return the chance of each point mass of the response, a column each, for each row of `exog`."""
         columns, distribution = self._columns(exog), self.distribution
-
-        def chance(points: Points, atom: Floats) -> Floats:
-            shares = np.broadcast_to(distribution.shares(points)[0], (len(distribution.atoms), len(atom)))
-            return shares[atom.astype(np.intp), np.arange(len(atom))]
-
-        which = np.arange(float(len(distribution.atoms)))
-        chances = self._apply(chance, which, [column.reshape(-1, 1) for column in columns])
+        chances = self._apply(distribution.pmf, distribution.atoms, [column.reshape(-1, 1) for column in columns])
         return pd.DataFrame(chances, columns=self.atoms.index)
 
     def predict(self, data: Any) -> pd.Series:
@@ -158,8 +158,8 @@ class ConditionalResult(SelectionResult):
         distribution, draws = self.distribution, generator(rng)
 
         def integral(points: Points, values: Floats) -> Floats:
-            jumps = (distribution.shares(points)[0] * (distribution.atoms[:, None] == values)).sum(axis=0)
-            return np.asarray(distribution.cdf(points, values) - jumps * draws.random(len(values)))
+            jumps = distribution.pmf(points, values)
+            return np.asarray(distribution.cdf(points, values) - jumps * draws.random(values.shape))
 
         return pd.Series(self._apply(integral, y, columns), index, name="residual")
 

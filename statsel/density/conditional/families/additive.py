@@ -5,7 +5,8 @@ Rows enter a step only through sums at their nearest nodes, but the residuals th
 trend therefore loses nothing to the binning.
 """
 
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -113,6 +114,8 @@ class Additive:
     """A `constant` plus one term for each variable, and for any pairs that were added.
 
     The rows have the weight of `size` observations, of which each term may spend a `share` as degrees of freedom.
+    If the response's `dispersion` is known, as a logit's is, it is not estimated. A term's root mean square is
+    believed to be about `prior_size`, which keeps a logit finite where x separates the outcomes.
     """
 
     points: Points
@@ -121,6 +124,8 @@ class Additive:
     share: float
     ranked: bool
     terms: list[_Term] = field(default_factory=list)
+    dispersion: float | None = None
+    prior_size: float = np.inf
 
     @classmethod
     def over(
@@ -169,8 +174,14 @@ class Additive:
             term.values = (values[block] - level) * bool(term.edf)
         return self.surface(self.points)
 
+    def copy(self) -> "Additive":
+        """Return a model that can take steps of its own."""
+        return replace(self, terms=[copy(term) for term in self.terms])
+
     def _noise(self, weights: Floats, pull: Floats) -> float:
         """Return the variance of a sum of weighted residuals, per unit of weight, allowing for what was fitted."""
+        if self.dispersion is not None:
+            return self.dispersion / self.size
         return max(float(pull @ pull / weights.sum()), 1e-200) / max(1 - (self.edf + 1) / self.size, 0.2)
 
     def _gram(self, weights: Floats, blocks: list[slice]) -> Floats:
@@ -187,7 +198,8 @@ class Additive:
         for term, block in zip(self.terms, blocks, strict=True):
             typical = gram.diagonal()[block].mean()
             system[block, block] += 0.01 * typical * term.roughness if term.penalty is None else term.penalty
-            system[block, block] += 1e-7 * typical * np.eye(term.mesh.size)
+            ridge = 1e-7 * typical + 1 / (self.size * self.prior_size**2 * term.mesh.size)
+            system[block, block] += ridge * np.eye(term.mesh.size)
         return damped_solve(system, sums, values)
 
     def add_pairs(self, axes: list[Nodes], weights: Floats, residuals: Floats) -> bool:
@@ -225,6 +237,7 @@ class Additive:
 
     def move_to(self, nodes: Nodes) -> None:
         """Carry one variable's term over to other nodes."""
-        old, new = self.terms[nodes.column], self._term(Mesh((nodes,)))
+        place = [term.mesh.axes[0].column for term in self.terms].index(nodes.column)
+        old, new = self.terms[place], self._term(Mesh((nodes,)))
         new.values, new.edf = np.interp(nodes.points, old.mesh.axes[0].points, old.values), old.edf
-        self.terms[nodes.column] = new
+        self.terms[place] = new

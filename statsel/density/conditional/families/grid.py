@@ -6,9 +6,11 @@ from statsel.arrays import Floats, Ints
 from statsel.binning.base import BinnedData
 from statsel.density.common.curve import Curve
 from statsel.density.conditional.data import ConditionalData
-from statsel.density.conditional.distribution import ConditionalCurve, Ratios, Standardiser
+from statsel.density.conditional.distribution import ConditionalCurve
 from statsel.density.conditional.families.smoothing import cross_table
 from statsel.density.conditional.mesh import Mesh
+from statsel.density.conditional.shapes import Ratios
+from statsel.density.conditional.standardiser import Standardiser
 from statsel.errors import StatselError
 
 MOST_VARIABLES = 4  # a mesh over more has too few nodes on each

@@ -7,12 +7,11 @@ import numpy as np
 
 from statsel.arrays import Floats, Ints
 from statsel.density.common.curve import Curve
-from statsel.density.conditional.covariates import Covariate
 from statsel.density.conditional.data import ConditionalData
-from statsel.density.conditional.distribution import FLAT, Ratios
 from statsel.density.conditional.families.smoothing import Spectra, cosines, cross_table, kernel_between
 from statsel.density.conditional.families.trends import Trend, nodes_along
 from statsel.density.conditional.mesh import Mesh, Nodes, Points
+from statsel.density.conditional.shapes import FLAT, Ratios
 from statsel.numerics.kernels import fourth_order_transform
 
 # For meshes of one, two and three variables: the nodes on each, and the kernel's widths in nodes.
@@ -148,19 +147,14 @@ def _kernels(nodes: Nodes, dimensions: int) -> list[Floats]:
 
 
 def relevant_mesh(binned: ConditionalData, trend: Trend, points: Points, departure: ConditionalRatio) -> Mesh:
-    """Return a mesh of all the variables if they are few, and else of the three on which the shape depends most.
-
-    The fitted location, which is the last column of `points`, then competes with them.
-    """
+    """Return a mesh of all the variables if they are few, and else of the three on which the shape depends most."""
     count = len(binned.covariates)
     if count == 1:
         return Mesh(tuple(trend.axes))
-    fitted = Covariate.of("", binned.line.axis.scale, None, points.columns[-1]) if count > 2 else None
 
     def axes(dimensions: int) -> list[Nodes]:
-        size = NODES[dimensions]
-        own = [nodes.broken(fine.breaks) for nodes, fine in zip(nodes_along(binned, size), trend.axes, strict=True)]
-        return own + ([Nodes(count, fitted.spaced(size))] if fitted and fitted.span else [])
+        coarse = nodes_along(binned, NODES[dimensions])
+        return [nodes.broken(fine.breaks) for nodes, fine in zip(coarse, trend.axes, strict=True)]
 
     if count == 2 and (mesh := Mesh(tuple(axes(count)))).size <= MOST_NODES:
         return mesh

@@ -1,32 +1,57 @@
-"""How the location, the scale and the point masses of a response change with the conditioning variables."""
+"""How the location and the scale of a response change with the conditioning variables."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from statsel.arrays import Bools, Floats
+from statsel.arrays import Floats
+from statsel.density.conditional.covariates import Covariate
 from statsel.density.conditional.data import ConditionalData
-from statsel.density.conditional.distribution import Standardiser, logistic
 from statsel.density.conditional.families.additive import Additive
-from statsel.density.conditional.mesh import AdditiveFunction, Nodes, Points
+from statsel.density.conditional.families.boosting import TreeRows
+from statsel.density.conditional.families.losses import CAP, HUBER, LocationLoss, ScaleLoss, huber
+from statsel.density.conditional.families.stacking import stack
+from statsel.density.conditional.mesh import Nodes, Points
+from statsel.density.conditional.standardiser import Standardiser
 
-HUBER = 2.0  # in mean absolute residuals; a row any further off pulls on the location no harder
-CAP = 5.0  # likewise for the scale
 LOG_NORMAL = 0.41  # log E|Z| − E log|Z| for a normal Z
 LOCATION_SHARE, SCALE_SHARE = 1 / 5, 1 / 30  # the most degrees of freedom that a term has for each observation
 SETTLING_ROUNDS = 2  # after the last change to the model's form
 MOST_ROUNDS = 9
-LOGIT_ROUNDS, LOGIT_STEP = 20, 2.0
-SETTLED = 0.01  # the share of a point mass that a last step moves
-MODELLED_ATOMS = 8  # the shares of any smaller point masses are constant
+SCALE_ROUNDS = 3
+MOST_TERMS = 14  # of an additive model, whose cost grows with their square; other variables are left to the trees
+SCREENING_BINS = 6
+LEAST_TREE_ROWS = 60
 
 
 class Trend(NamedTuple):
-    """A standardiser, the degrees of freedom that it used, and its nodes, which break at the jumps that it found."""
+    """A standardiser, and the `location` and the `scale` that it gives each row.
+
+    `edf` are the degrees of freedom by which a row's own response flatters these. The `axes` break at the jumps that
+    were found, and `model` is the additive part of the location.
+    """
 
     standardiser: Standardiser
+    location: Floats
+    scale: Floats
     edf: float
     axes: list[Nodes]
+    model: Additive | None = None
+
+    @classmethod
+    def none(cls, rows: int, axes: list[Nodes]) -> "Trend":
+        """Return the trend that leaves the response as it is."""
+        return cls(Standardiser(), np.zeros(rows), np.ones(rows), 0.0, axes)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the location or the scale changes with x."""
+        return self.standardiser.location.varies or self.standardiser.log_scale.varies
+
+    def residuals(self, y: Floats) -> Floats:
+        """Return the standardised response."""
+        return (self.standardiser.forward(y) - self.location) / self.scale
 
 
 def nodes_along(binned: ConditionalData, count: int) -> list[Nodes]:
@@ -40,25 +65,57 @@ def spline_nodes(binned: ConditionalData) -> list[Nodes]:
     return nodes_along(binned, count // (2 if len(binned.covariates) > 2 and count > 32 else 1))
 
 
-def fit_trend(
-    binned: ConditionalData, points: Points, axes: list[Nodes], weights: Floats, origin: float | None
-) -> Trend:
-    """Fit a robust location and scale in turn, adding the jumps and the interactions that the residuals show."""
-    plain, axes = Standardiser(origin=origin), list(axes)
-    g, size = plain.forward(binned.y), 1 / float(weights @ weights)
-    low, middle, high = plain.forward(binned.line.quantiles([0.05, 0.5, 0.95]))
-    location = Additive.over(points, axes, float(middle), size, LOCATION_SHARE)
+def tree_rows(binned: ConditionalData, points: Points, y: Floats, weights: Floats, seed: int) -> TreeRows | None:
+    """Return the rows to grow trees on, if there are variables to interact and rows enough to show it."""
+    if sum(each.span > 0 for each in binned.covariates) < 2 or weights @ weights > 1 / LEAST_TREE_ROWS:
+        return None
+    times = binned.labels if binned.gap and len(y) == len(binned.y) else None
+    sample = TreeRows.of(binned, points.columns, y, weights, times, seed)
+    return sample if sample.splittable else None
+
+
+def screened(points: Points, axes: list[Nodes], weights: Floats, response: Floats) -> list[Nodes]:
+    """Return `axes` if they are few, and else those that forward selection finds, by the means in coarse bins.
+
+    A variable must gain more than the best of so many irrelevant ones would, but one is always kept.
+    """
+    if len(axes) <= MOST_TERMS:
+        return axes
+    counts = np.array([len(nodes) if nodes.categorical else min(len(nodes), SCREENING_BINS) for nodes in axes])
+    bins = [points.among(nodes).nearest * count // len(nodes) for nodes, count in zip(axes, counts, strict=True)]
+    masses = [np.bincount(each, weights) + 1e-300 for each in bins]
+    residuals, chosen = response - weights @ response, list[int]()
+    while len(chosen) < MOST_TERMS:
+        pull = weights * residuals
+        means = [np.bincount(each, pull) / mass for each, mass in zip(bins, masses, strict=True)]
+        gains = np.array([mass @ mean**2 for mass, mean in zip(masses, means, strict=True)]) / (pull @ pull + 1e-300)
+        deviates = np.sqrt(2 * gains) - np.sqrt(2 * counts - 3)  # Fisher's normal approximation to chi-square
+        deviates[chosen] = -np.inf
+        best = int(deviates.argmax())
+        if chosen and deviates[best] < np.sqrt(2 * np.log(len(axes))):
+            break
+        chosen.append(best)
+        residuals = residuals - means[best][bins[best]]
+    return [axes[j] for j in sorted(chosen)]
+
+
+def fit_trend(binned: ConditionalData, points: Points, axes: list[Nodes], weights: Floats, form: Standardiser) -> Trend:
+    """Fit a robust additive location and scale of `form`'s g(y) in turn, adding the jumps and the pairs that show."""
+    g, size, axes = form.forward(binned.y), 1 / float(weights @ weights), list(axes)
+    low, middle, high = form.forward(binned.line.quantiles([0.05, 0.5, 0.95]))
+    used = screened(points, axes, weights, g.clip(2 * low - middle, 2 * high - middle))
+    location = Additive.over(points, used, float(middle), size, LOCATION_SHARE)
     residuals = g - middle
-    residuals = g - location.step(weights * _huber(residuals / (high - low + 1e-100) * HUBER), residuals)
+    residuals = g - location.step(weights * huber(residuals / (high - low + 1e-100) * HUBER), residuals)
     least = max(1e-7 * float(high - low), 1e-100)
     typical = max(float(np.exp(weights @ np.log(np.abs(residuals) + least))), least)
-    scale = Additive.over(points, axes, np.log(typical) + LOG_NORMAL, size, SCALE_SHARE, ranked=True)
+    scale = Additive.over(points, used, np.log(typical) + LOG_NORMAL, size, SCALE_SHARE, ranked=True)
     logs = np.log(np.abs(residuals) / typical + 0.01)
     spread = np.exp(scale.step(weights, logs))
     remaining = SETTLING_ROUNDS
     for done in range(MOST_ROUNDS):
         spread = np.maximum(spread, least)
-        trust = weights * _huber(residuals / spread) * (typical / spread) ** 2
+        trust = weights * huber(residuals / spread) * (typical / spread) ** 2
         residuals = g - location.step(trust, residuals)
         excess = np.minimum(np.abs(residuals) / spread, CAP) - 1
         before, spread = spread, np.exp(scale.step(weights, excess))
@@ -69,53 +126,37 @@ def fit_trend(
                 location.move_to(axes[jump[0]])
                 scale.move_to(axes[jump[0]])
                 residuals, remaining = g - location.surface(points), SETTLING_ROUNDS
-            if done == 0 and len(axes) > 1 and location.add_pairs(_pair_nodes(binned), trust, residuals):
+            if done == 0 and len(used) > 1 and location.add_pairs(_pair_nodes(binned, used), trust, residuals):
                 remaining = SETTLING_ROUNDS + 1
         if remaining <= 0 and weights @ np.abs(np.log(spread / before)) < 0.1:
             break
-    standardiser = Standardiser(location.surface, scale.surface, origin)
-    return Trend(standardiser, location.edf + scale.edf, axes)
+    standardiser = replace(form, location=location.surface, log_scale=scale.surface)
+    return Trend(standardiser, *standardiser.at(points, binned.bounds), location.edf + scale.edf, axes, location)
 
 
-def _pair_nodes(binned: ConditionalData) -> list[Nodes]:
-    return nodes_along(binned, 7 if binned.n_eff < 2000 else 12)
+def _pair_nodes(binned: ConditionalData, used: list[Nodes]) -> list[Nodes]:
+    coarse = nodes_along(binned, 7 if binned.n_eff < 2000 else 12)
+    return [coarse[nodes.column] for nodes in used]
 
 
-def _huber(z: Floats) -> Floats:
-    return HUBER / np.maximum(np.abs(z), HUBER)
-
-
-def atom_logits(binned: ConditionalData) -> tuple[AdditiveFunction, ...]:
-    """Return the logit of each point mass, from the lowest, among the rows that are at no lower one."""
-    if not binned.on_atoms:
-        return ()
-    values, *x, massed = binned.on_atoms
-    points = Points([np.concatenate(pair) for pair in zip(x, binned.x, strict=True)])
-    weights = np.concatenate([massed, binned.weight])
-    values = np.concatenate([values, np.full(len(binned.y), np.inf)])
-    axes, logits = spline_nodes(binned), []
-    modelled = np.argsort(-binned.line.atom_shares)[:MODELLED_ATOMS]
-    for position, atom in enumerate(binned.line.atoms):
-        at_risk, hit = weights * (values >= atom), values == atom
-        size = float(at_risk.sum() ** 2 / (at_risk @ at_risk))
-        model = Additive.over(points, axes, float(np.log(at_risk @ hit / (at_risk @ ~hit))), size, LOCATION_SHARE)
-        logits.append(_fit_logit(model, at_risk, hit) if position in modelled else model.surface)
-    return tuple(logits)
-
-
-def _fit_logit(model: Additive, weights: Floats, hit: Bools) -> AdditiveFunction:
-    """Fit by Newton's method, in short steps: long ones diverge where x nearly decides the outcome."""
-    chance, share = logistic(model.surface(model.points)), float(weights @ hit)
-    for _ in range(LOGIT_ROUNDS):
-        variance = np.maximum(chance * (1 - chance), 1e-3 * share)
-        fitted = model.step(weights * variance, (hit - chance) / variance, LOGIT_STEP)
-        before, chance = chance, logistic(fitted)
-        if weights @ np.abs(chance - before) < SETTLED * share:
-            break
-    for _ in range(LOGIT_ROUNDS):  # the mean chance must be the observed share
-        shift = np.clip((share - weights @ chance) / (weights @ (chance * (1 - chance)) + 1e-300), -1, 1)
-        if abs(shift) < 1e-3:
-            break
-        model.constant += float(shift)
-        chance = logistic(fitted := fitted + shift)
-    return model.surface
+def with_trees(binned: ConditionalData, trend: Trend, sample: TreeRows, weights: Floats) -> Trend:
+    """Stack an additive trend's location with trees, and then a scale fitted to the held-out residuals."""
+    assert trend.model is not None
+    g, typical = trend.standardiser.forward(binned.y), np.exp(weights @ np.log(trend.scale))
+    location = stack(sample, LocationLoss(g, trend.scale, trend.scale / typical), weights, trend.model)
+    standardiser = replace(trend.standardiser, location=location.function)
+    centres = standardiser.within(location.values, binned.bounds)
+    loss = ScaleLoss(np.maximum(np.abs(g - centres), 1e-3 * trend.scale))
+    points, axes = trend.model.points.extended(centres), list(trend.axes)
+    if (fitted := Covariate.of("", binned.line.axis.scale, None, centres)).span:
+        axes.append(Nodes(len(axes), fitted.spaced(16)))
+    start = float(weights @ np.log(loss.sizes)) + LOG_NORMAL
+    logs = np.log(loss.sizes / np.exp(start - LOG_NORMAL) + 0.01)
+    axes = screened(points, axes, weights, logs)
+    model = Additive.over(points, axes, start, trend.model.size, SCALE_SHARE, ranked=True)
+    logs = model.step(weights, logs)
+    for _ in range(SCALE_ROUNDS - 1):
+        logs = model.step(weights, loss.working(logs)[1])
+    scale = stack(sample.extended(centres), loss, weights, model)
+    standardiser = replace(standardiser, log_scale=scale.function)
+    return Trend(standardiser, centres, standardiser.scale(scale.values), 0.0, trend.axes)
