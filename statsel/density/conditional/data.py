@@ -11,10 +11,12 @@ from statsel.binning.base import BinnedData
 from statsel.binning.count import bin_univariate
 from statsel.binning.in_memory import copies_in, usable_rows
 from statsel.binning.univariate import UnivariateData
+from statsel.data.codes import repeated_far_values
 from statsel.data.findings import Constant, Finding
 from statsel.data.rows import LARGEST, Census
 from statsel.data.sample import ArraySample, Chunk
 from statsel.density.conditional.covariates import Covariate
+from statsel.density.conditional.mesh import Points
 from statsel.errors import StatselError, TooLittleData
 from statsel.recording.axis import Axis
 
@@ -57,6 +59,12 @@ class ConditionalData(BinnedData):
     gap: int = 0
     discrete: bool = False
 
+    def everyone(self) -> tuple[Points, Floats, Floats]:
+        """Return the conditioning variables, the response and the weight of all observations, on atoms or not."""
+        columns = self.y, *self.x, self.weight
+        y, *x, weights = map(np.concatenate, zip(self.on_atoms, columns, strict=True)) if self.on_atoms else columns
+        return Points(x), y, weights
+
     def split(self, held_out: Floats) -> tuple[Floats, Floats]:
         """Return the weights to train on and to test on, each adding to one."""
         unseen = held_out > 0
@@ -77,6 +85,8 @@ def count_conditional(
     """Bin a sample whose first column is the response. `levels` names the codes of categorical columns."""
     rows, census = usable_rows(sample)
     findings = _check(census, sample.names, missing)
+    for name, scale, level, column in zip(sample.names[1:], sample.scales[1:], levels, rows.columns[1:], strict=True):
+        findings += repeated_far_values([name], column[:, None], {0: scale}) if level is None else []
     line = bin_univariate(
         ArraySample(sample.names[:1], sample.scales[:1], rows.columns[:1], rows.weights, rows.repeats), axis
     )

@@ -130,9 +130,18 @@ class ConditionalDistribution:
     atoms: Floats
     logits: tuple[AdditiveFunction, ...]
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The ends of the response."""
+        return self.curve.bounds
+
     def shares(self, points: Points) -> tuple[Floats, Floats]:
         """Return the mass of each atom at each row, and the mass that is left for the curve."""
         return chances([logit(points) for logit in self.logits], len(points))
+
+    def response(self, y: Floats) -> Floats:
+        """Return values on the scale of the fit as values of the response."""
+        return y
 
     def pdf(self, points: Points, y: Floats) -> Floats:
         """Return the density of the continuous part."""
@@ -146,7 +155,7 @@ class ConditionalDistribution:
 
     def pmf(self, points: Points, y: Floats) -> Floats:
         """Return the probability of exactly `y`."""
-        return (self.shares(points)[0] * (self.atoms[:, None] == y[..., None, :])).sum(axis=-2)
+        return np.asarray((self.shares(points)[0] * (self.atoms[:, None] == y[..., None, :])).sum(axis=-2))
 
     def cdf(self, points: Points, y: Floats) -> Floats:
         """Return the probability of a value at most `y`."""
@@ -177,3 +186,6 @@ class ConditionalDistribution:
         shares, left = self.shares(points)
         rarer = (shares * (shares <= self.pmf(points, y)[..., None, :] * (1 + TIE))).sum(axis=-2)
         return np.minimum(np.where(np.isin(y, self.atoms), rarer + left, left * self.curve.at(points).rarity(y)), 1)
+
+
+AnyDistribution = ConditionalDistribution

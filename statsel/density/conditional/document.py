@@ -1,7 +1,7 @@
 """What summaries and reports say of a conditional density."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from statsel.arrays import Floats
 from statsel.density.conditional.covariates import Covariate
 from statsel.density.conditional.exog import read_exog, warn_if_far
 from statsel.density.conditional.mesh import Points
+from statsel.density.conditional.overview import MOST_NAMED
 from statsel.errors import StatselError
 from statsel.options import choice
 from statsel.report.document import Figure, Table
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
     from statsel.density.conditional.result import ConditionalResult
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-SHOWN_CATEGORIES = 8
 DRAWN_VARIABLES = 3
+DESCRIBED_VARIABLES = 2
+LISTED_VARIABLES = 10
 _PARTITIONS = (
     "Akakpo, N. and Lacour, C. (2011). Inhomogeneous and anisotropic conditional density estimation from dependent "
     "data. Electronic Journal of Statistics 5."
@@ -31,25 +33,34 @@ _RESIDUALS = (
     "Hyndman, R. J., Bashtannyk, D. M. and Grunwald, G. K. (1996). Estimating and visualizing conditional densities. "
     "Journal of Computational and Graphical Statistics 5."
 )
+_BOOSTING = (
+    "Ke, G. and others (2017). LightGBM: a highly efficient gradient boosting decision tree. Advances in Neural "
+    "Information Processing Systems 30."
+)
+_FORESTS = "Breiman, L. (2001). Random forests. Machine Learning 45."
 
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """A line through the conditioning variables: variable `along` moves through `marks`, and the rest are `held`."""
+    """A line through the conditioning variables: variable `along` moves through `marks`, and the rest are `held`.
+
+    Along the line there are data between `ends`.
+    """
 
     result: "ConditionalResult"
     along: int
     held: tuple[float, ...]
     marks: Floats
+    ends: Floats
 
     @classmethod
     def of(cls, result: "ConditionalResult", along: str | None = None, exog: Any = None) -> "Cut":
-        """Return the cut along the named variable, by default the first numeric one."""
-        covariates, terms = result.covariates, result.problem.formula.right
+        """Return the cut along the named variable, by default the numeric one that matters most."""
+        covariates, terms, overview = result.covariates, result.problem.formula.right, result.overview
         names = [each.name for each in covariates]
-        numeric = [each.name for each in covariates if each.levels is None]
-        moving = names.index(choice("along", (numeric or names)[0] if along is None else along, names))
-        held, marks = [each.typical for each in covariates], _marks(covariates[moving])
+        first = min(overview.named, key=lambda j: covariates[j].levels is not None)
+        moving = names.index(choice("along", names[first] if along is None else along, names))
+        held, marks, ends = overview.held.tolist(), overview.marks[moving], overview.ends[moving]
         if not isinstance(exog, Mapping | None):
             raise StatselError(f"In a plot, exog must be a dict with some of the keys {names}.")
         for name, values in (exog or {}).items():
@@ -59,7 +70,8 @@ class Cut:
                 raise StatselError(f"In a plot, exog must hold one value of {name!r}, or several if along={name!r}.")
             warn_if_far([given], [covariates[j]], None)
             held[j], marks = float(given[0]), given if j == moving else marks
-        return cls(result, moving, tuple(held), marks)
+            ends = ends if j == moving else covariates[moving].profile[[0, -1]]
+        return cls(result, moving, tuple(held), marks, ends)
 
     @property
     def covariate(self) -> Covariate:
@@ -76,80 +88,114 @@ class Cut:
         return self.result.distribution.ppf(points, np.tile(levels, len(values))).reshape(len(values), -1)
 
     def texts(self) -> list[list[str]]:
-        """Return the quantiles at the marks, with the digits that tell them apart."""
-        quantiles = self.quantiles(self.marks)
-        spread = float(np.median(quantiles[:, -1] - quantiles[:, 0]))
+        """Return the quantiles at the marks and then the mean, with the digits that tell them apart."""
+        values = np.c_[self.quantiles(self.marks), self.result.distribution.mean(self.points(self.marks))]
+        spread = float(np.median(values[:, -2] - values[:, 0]) or np.ptp(values))
         if spread > 0 and self.result.axis.scale.kind == "number":
-            quantiles = quantiles.round(2 - int(np.floor(np.log10(spread))))
-        return [[self.result.axis.scale.describe(float(value), spread) for value in row] for row in quantiles]
+            rounded = values.round(2 - int(np.floor(np.log10(spread))))
+            exact = np.isin(values, self.result.distribution.atoms)
+            exact[:, :-1] |= self.result.discrete
+            values = np.where(exact, values, rounded)
+        return [[self.result.axis.scale.describe(float(value), spread) for value in row] for row in values]
 
     @property
     def holding(self) -> str:
-        """The values of the other variables, in words."""
-        pairs = enumerate(zip(self.result.covariates, self.held, strict=True))
-        return ", ".join(f"{each.name} = {each.describe(at)}" for j, (each, at) in pairs if j != self.along)
-
-
-def _marks(covariate: Covariate) -> Floats:
-    """Return the first few categories, or else the 10%, 50% and 90% points."""
-    if covariate.levels is not None:
-        return covariate.landmarks[:SHOWN_CATEGORIES]
-    return np.unique(covariate.percentiles[[10, 50, 90]])
+        """The values of the other variables that matter, in words."""
+        covariates, usual = self.result.covariates, self.result.overview
+        shown = dict.fromkeys([*usual.named, *(usual.held != self.held).nonzero()[0]])
+        return ", ".join(
+            f"{covariates[j].name} = {covariates[j].describe(self.held[j])}" for j in shown if j != self.along
+        )
 
 
 def _cuts(result: "ConditionalResult") -> list[Cut]:
-    return [Cut.of(result, each.name) for each in result.covariates]
+    return [Cut.of(result, result.covariates[j].name) for j in result.overview.named]
+
+
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def subject(result: "ConditionalResult") -> str:
+    """Return what was estimated."""
+    names = [each.name for each in result.covariates]
+    given = ", ".join(names) if len(names) <= MOST_NAMED else f"{len(names)} variables"
+    return f"{'Distribution' if result.discrete else 'Density'} of {result.axis.name} given {given}"
 
 
 def data_facts(result: "ConditionalResult") -> list[tuple[str, Any]]:
     """Return the effective size, and the ends of the response that the estimate respects."""
-    low, high = (
-        "open" if np.isinf(end) else result.axis.scale.describe(end) for end in result.distribution.curve.bounds
-    )
+    low, high = ("open" if np.isinf(end) else result.axis.scale.describe(end) for end in result.distribution.bounds)
     return [("Effective size", round(result.size)), ("Bounds in use", "none" if low == high else f"{low} to {high}")]
 
 
-def quantile_table(result: "ConditionalResult") -> Table:
-    """Return the response's quantiles as each variable moves."""
+def tables(result: "ConditionalResult") -> list[Table]:
+    """Return the variables that matter, if there are several, and the response's quantiles as each of those moves."""
     rows = [
         [f"{cut.covariate.name} = {cut.covariate.describe(mark)}", *texts]
         for cut in _cuts(result)
         for mark, texts in zip(cut.marks, cut.texts(), strict=True)
     ]
-    note = "The other variables are at their median or commonest category." if len(result.covariates) > 1 else ""
-    return Table(f"Quantiles of {result.axis.name}", ["given", *(f"{100 * q:g}%" for q in LEVELS)], rows, note)
+    note = f"One variable moves at a time from {_typical(result)}." if len(result.overview.named) > 1 else ""
+    header = ["given", *(f"{100 * q:g}%" for q in LEVELS), "mean"]
+    found, shares = [Table(f"Quantiles of {result.axis.name}", header, rows, note)], result.importances
+    if len(shares) == 1 or not shares.sum() > 0:
+        return found
+    note = "Shares of the change in the estimate when one variable is shuffled. Related variables divide theirs."
+    rows = [[str(name), f"{share:.1%}"] for name, share in shares.items()]
+    return [Table("Variables that matter", ["variable", "share"], rows, note, LISTED_VARIABLES), *found]
+
+
+def _typical(result: "ConditionalResult") -> str:
+    covariates, overview = result.covariates, result.overview
+    return ", ".join(f"{covariates[j].name} = {covariates[j].describe(overview.held[j])}" for j in overview.named)
 
 
 def findings(result: "ConditionalResult") -> list[str]:
-    """Return, for each variable, where the response lies at a low and at a high value of it."""
-    sentences = []
-    for cut in _cuts(result):
-        each, texts = cut.covariate, cut.texts()
-        if len(texts) > 1 and all(row == texts[0] for row in texts):
-            sentences.append(
-                f"The estimate of {result.axis.name} does not change with {each.name}; its median is {texts[0][2]}."
-            )
-            continue
-        medians = cut.quantiles(cut.marks)[:, 2]
-        ends = dict.fromkeys(
-            [0, len(texts) - 1] if each.levels is None else [int(medians.argmin()), int(medians.argmax())]
-        )
-        parts = [
-            f"{texts[i][2]} where {each.name} is {each.describe(cut.marks[i])} (90% of values from {texts[i][0]} to "
-            f"{texts[i][-1]})"
-            for i in ends
-        ]
-        opening = f"With {cut.holding}, the" if cut.holding else "The"
-        sentences.append(f"{opening} median of {result.axis.name} is {', and '.join(parts)}.")
-    return sentences
+    """Return which variables matter, and where the response lies at a low and at a high value of the first two."""
+    overview, name, count = result.overview, result.axis.name, len(result.covariates)
+    if not overview.shares.any():
+        given = result.covariates[0].name if count == 1 else f"any of the {count} variables"
+        return [f"The data show no change in {name} with {given}: its {_centre(Cut.of(result), [0], where=False)}."]
+    sentences = [_effect(cut) for cut in _cuts(result)[:DESCRIBED_VARIABLES]]
+    if count == 1 or np.isnan(overview.shares).any():
+        return sentences
+    parts = [f"{result.covariates[j].name} ({overview.shares[j]:.0%})" for j in overview.named]
+    parts[0] = parts[0].replace("%)", "% of the estimated dependence)")
+    return [f"Of the {count} variables, {name} depends most on {_listed(parts)}.", *sentences]
+
+
+def _effect(cut: Cut) -> str:
+    """Return where the response lies at the ends of a cut, or in its lowest and its highest category."""
+    means = cut.result.distribution.mean(cut.points(cut.marks))
+    centres = means if cut.result.discrete else cut.quantiles(cut.marks)[:, 2]
+    extremes, last = [int(centres.argmin()), int(centres.argmax())], len(centres) - 1
+    if cut.covariate.levels is None:  # a turn between the ends is shown too
+        turning = np.ptp(centres) > 2 * abs(centres[-1] - centres[0])
+        extremes = list(range(last + 1)) if turning else [0, last]
+    opening = f"With {cut.holding}, the" if cut.holding else "The"
+    centre = _centre(cut, list(dict.fromkeys(extremes))).replace(" is ", f" of {cut.result.axis.name} is ", 1)
+    return f"{opening} {centre}."
+
+
+def _centre(cut: Cut, marks: list[int], *, where: bool = True) -> str:
+    """Return the median with a range at some marks. A discrete response gets its mean, since its median jumps."""
+    each, texts, parts = cut.covariate, cut.texts(), []
+    for i in marks:
+        low, _, median, _, high, mean = texts[i]
+        place = f" where {each.name} is {each.describe(cut.marks[i])}" * where
+        if cut.result.discrete:
+            parts.append(f"{mean}{place}")
+        else:
+            parts.append(f"{median}{place}" + f" (90% of values from {low} to {high})" * (low != high))
+    return f"{'mean' if cut.result.discrete else 'median'} is {_listed(parts)}"
 
 
 def key_figures(result: "ConditionalResult") -> dict[str, Any]:
-    """Return the response's quantiles at the typical values of the conditioning variables."""
+    """Return the response's quantiles at a typical combination of the conditioning variables."""
     cut = Cut.of(result)
-    cut = Cut(result, cut.along, cut.held, np.array([cut.covariate.typical]))
-    given = ", ".join(f"{each.name} = {each.describe(each.typical)}" for each in result.covariates)
-    return {"given": given, **dict(zip(("25%", "median", "75%"), cut.texts()[0][1:4], strict=True))}
+    cut = replace(cut, marks=np.array([cut.held[cut.along]]))
+    return {"given": _typical(result), **dict(zip(("25%", "median", "75%"), cut.texts()[0][1:4], strict=True))}
 
 
 def _draw(method: Any, name: str, canvas: "Canvas") -> None:
@@ -157,17 +203,18 @@ def _draw(method: Any, name: str, canvas: "Canvas") -> None:
 
 
 def figures(result: "ConditionalResult") -> list[Figure]:
-    """Return a picture along each of the first few variables, and slices across the first."""
+    """Return a picture along each of the few variables that matter most, and slices across the first."""
     name, drawn = result.axis.name, []
-    for cut, sentence in list(zip(_cuts(result), findings(result), strict=True))[:DRAWN_VARIABLES]:
+    what = "distribution" if result.discrete else "density"
+    for cut in _cuts(result)[:DRAWN_VARIABLES]:
         along, holding = cut.covariate.name, (f", with {cut.holding}" if cut.holding else "")
-        caption = f"The density of {name} given {along}{holding}."
+        caption = f"The {what} of {name} given {along}{holding}."
         if cut.covariate.levels is None:
             caption += " Each column is shaded against its own peak, and the curves are quantiles."
-        drawn.append(Figure(partial(_draw, result.plot, along), caption, sentence))
+        drawn.append(Figure(partial(_draw, result.plot, along), caption, _effect(cut)))
     first = Cut.of(result).covariate
     if first.levels is None:
-        caption = f"The density of {name} at low, middle and high values of {first.name}."
+        caption = f"The {what} of {name} at low, middle and high values of {first.name}."
         drawn.append(Figure(partial(_draw, result.plot_slices, first.name), caption, caption))
     return drawn
 
@@ -183,4 +230,11 @@ def method_details(result: "ConditionalResult") -> tuple[str, list[str]]:
         "scale that are additive penalised splines, with any jumps and interactions that the data clearly show. "
         "Where the shape changes too, a mixture of normal regressions competes with them. "
     )
-    return opening + trend + closing, [_PARTITIONS, _RESIDUALS]
+    check = "A candidate whose mean, quantiles or residuals contradict the data is set aside. "
+    if len(result.covariates) == 1:
+        return opening + trend + check + closing, [_PARTITIONS, _RESIDUALS]
+    trees = (
+        "Given rows enough, the splines are averaged with a ridge regression and gradient-boosted trees (Ke et al., "
+        "2017), by weights fitted on held-out folds, and a random forest (Breiman, 2001) follows the shape. "
+    )
+    return opening + trend + trees + check + closing, [_PARTITIONS, _RESIDUALS, _BOOSTING, _FORESTS]

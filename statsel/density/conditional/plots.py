@@ -1,14 +1,16 @@
 """Pictures of a conditional density."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.lines import Line2D
 
 from statsel.arrays import Floats
 from statsel.density.conditional.document import LEVELS, Cut
 from statsel.density.univariate.plots import axis_label, date_ticks, positions
-from statsel.report.axes import ACCENT, axes_or_new, label, legend
+from statsel.report.axes import ACCENT, MAIN, axes_or_new, label, legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,17 +19,20 @@ if TYPE_CHECKING:
 
 COLUMNS, ROWS = 200, 240
 DOTS = 400
+LEAST_DRAWN = 0.005  # the chance of a point mass
+ATOM_AREA = 500  # in square points, for the mark of a point mass that is certain
 STYLES = (":", "--", "-", "--", ":")
 
 
 def _across(cut: Cut) -> Floats:
     """Return even values of the moving variable, short of a long tail."""
-    profile = cut.covariate.profile
+    first, last = cut.ends if cut.ends[0] < cut.ends[1] else cut.covariate.profile[[0, -1]]
     if not cut.covariate.span:
         return cut.covariate.spaced(2)
     lower, upper = cut.covariate.percentiles[[5, 95]]
     margin = (upper - lower) / 2 or np.inf
-    return np.linspace(max(profile[0], lower - margin), min(profile[-1], upper + margin), COLUMNS)
+    low, high = max(first, lower - margin), min(last, upper + margin)
+    return np.linspace(*((low, high) if low < high else (first, last)), COLUMNS)
 
 
 def _view(cut: Cut, values: Floats, count: int) -> Floats:
@@ -40,8 +45,7 @@ def _view(cut: Cut, values: Floats, count: int) -> Floats:
 
 
 def _densities(cut: Cut, values: Floats, y: Floats) -> Floats:
-    points = cut.points(np.tile(values, len(y)))
-    return cut.result.distribution.pdf(points, np.repeat(y, len(values))).reshape(len(y), -1)
+    return cut.result.distribution.pdf(cut.points(values), y[:, None])
 
 
 def _name_axes(cut: Cut, ax: "Axes", holding: str) -> None:
@@ -55,10 +59,10 @@ def _name_axes(cut: Cut, ax: "Axes", holding: str) -> None:
     )
 
 
-def plot_map(result: "ConditionalResult", cut: Cut, ax: "Axes | None") -> "Axes":
+def plot_map(result: "ConditionalResult", cut: Cut, ax: "Axes | None", style: dict[str, Any]) -> "Axes":
     """Draw the density, each column against its own peak, under quantile curves and some of the data."""
     if cut.covariate.levels is not None:
-        return plot_slices(result, cut, ax)
+        return plot_slices(result, cut, ax, style)
     ax, x = axes_or_new(ax), _across(cut)
     y = _view(cut, x, ROWS)
     heights = _densities(cut, x, y)
@@ -70,31 +74,51 @@ def plot_map(result: "ConditionalResult", cut: Cut, ax: "Axes | None") -> "Axes"
         up_dots, across_dots = (column[:: -(-sample.rows // DOTS)].astype(float) for column in sample.columns)
         dots = positions(cut.covariate.scale, across_dots), positions(result.axis.scale, up_dots)
         ax.scatter(*dots, s=4, color="black", alpha=0.35, linewidths=0)
-    for curve, style in zip(cut.quantiles(x).T, STYLES, strict=True):
-        ax.plot(across, positions(result.axis.scale, curve), style, color=ACCENT, linewidth=1.2)
-    legend(ax, ["median", f"{LEVELS[1]:.0%} and {LEVELS[3]:.0%}", f"{LEVELS[0]:.0%} and {LEVELS[4]:.0%}"])
+    options: dict[str, Any] = {"color": ACCENT, "linewidth": 1.2} | normalize_kwargs(style, Line2D)
+    for curve, dashes in zip(cut.quantiles(x).T, STYLES, strict=True):
+        ax.plot(across, positions(result.axis.scale, curve), **({"linestyle": dashes} | options))
+    names = ["median", f"{LEVELS[1]:.0%} and {LEVELS[3]:.0%}", f"{LEVELS[0]:.0%} and {LEVELS[4]:.0%}"]
+    atoms, shares = result.distribution.atoms, result.distribution.shares(cut.points(x))[0]
+    for atom, share in zip(atoms, shares, strict=True):
+        if share.max() >= LEAST_DRAWN and y[0] <= atom <= y[-1]:
+            level = positions(result.axis.scale, np.full(len(x), atom))
+            ax.scatter(across, level, s=ATOM_AREA * share**2, marker="|", color=MAIN, linewidths=2, zorder=1.5)
+            ax.plot(across[:0], level[:0], color=MAIN, linewidth=4)
+            names.append(f"exactly {result.axis.scale.describe(atom)}: {share.min():.0%} to {share.max():.0%}")
+    legend(ax, names, style.get("label"))
     ax.set(xlim=(across[0], across[-1]), ylim=(up[0], up[-1]))
     _name_axes(cut, ax, cut.holding)
     return ax
 
 
-def plot_slices(result: "ConditionalResult", cut: Cut, ax: "Axes | None") -> "Axes":
+def plot_slices(result: "ConditionalResult", cut: Cut, ax: "Axes | None", style: dict[str, Any]) -> "Axes":
     """Draw the density at each of the cut's marks."""
     ax, scale, each = axes_or_new(ax), result.axis.scale, cut.covariate
-    y = _view(cut, cut.marks, 3 * ROWS)
-    ax.plot(positions(scale, y), _densities(cut, cut.marks, y))
+    if result.discrete:
+        y = np.unique(cut.quantiles(cut.marks, np.linspace(0.002, 0.998, 3 * ROWS)))
+        heights = result.distribution.pmf(cut.points(cut.marks), y[:, None])
+        style = {"marker": "o", "markersize": 4, "linewidth": 0.6} | normalize_kwargs(style, Line2D)
+    else:
+        y = _view(cut, cut.marks, 3 * ROWS)
+        heights = _densities(cut, cut.marks, y)
+    ax.plot(positions(scale, y), heights, **style)
     ax.set_ylim(bottom=0)
     if scale.kind == "date":
         date_ticks(ax)
     holding = f"   ({cut.holding})" if cut.holding else ""
-    label(ax, axis_label(result.axis.name, scale) + holding, f"density{scale.density_unit}")
-    massed = 1 - result.distribution.shares(cut.points(cut.marks))[1]
+    label(
+        ax,
+        axis_label(result.axis.name, scale) + holding,
+        "probability" if result.discrete else f"density{scale.density_unit}",
+    )
+    atoms, massed = result.distribution.atoms, result.distribution.shares(cut.points(cut.marks))[0].sum(axis=0)
+    place = f"at {scale.describe(atoms[0])}" if len(atoms) == 1 else "in point masses"
     names = [
-        each.describe(mark) + (f" (and {share:.0%} in point masses)" if share >= 0.005 else "")
+        each.describe(mark) + f" (and {share:.0%} {place})" * bool(share >= LEAST_DRAWN)
         for mark, share in zip(cut.marks, massed, strict=True)
     ]
     some = each.levels is not None and len(names) < len(each.landmarks)
-    legend(ax, names, each.name + f" ({len(names)} of {len(each.landmarks)})" * some)
+    legend(ax, names, style.get("label", each.name) + f" ({len(names)} of {len(each.landmarks)})" * some)
     return ax
 
 
@@ -113,8 +137,6 @@ def plot_bands(results: Mapping[str, "ConditionalResult"], title: str, ax: "Axes
     if cuts[0].covariate.levels is not None:
         for text in ax.get_xticklabels():
             text.set_parse_math(False)
-    _name_axes(
-        cuts[0], ax, "median and quartiles" + ("; other variables at each group's middle" if cuts[0].holding else "")
-    )
+    _name_axes(cuts[0], ax, "median and quartiles" + ("; others as typical of each group" if cuts[0].holding else ""))
     legend(ax, list(results), title)
     return ax

@@ -55,7 +55,11 @@ class ConditionalProblem(ModelProblem):
         response = numeric_column(values[formula.left[0]], formula.left[0].name)
         columns, scales, levels = zip(*(_covariate(values[term], term.name) for term in formula.right), strict=True)
         names = (response.name, *(term.name for term in formula.right))
-        sample = ArraySample(names, (response.scale, *scales), (response.values, *columns), *weights)
+        # Copies, since a result reads its rows again, and the caller may have edited a large array by then.
+        weights = RowWeights(*(None if each is None else np.array(each) for each in weights))
+        sample = ArraySample(
+            names, (response.scale, *scales), tuple(map(np.array, (response.values, *columns))), *weights
+        )
         series = any(term.column is None and "lag" in term.expression.names for term in formula.right)
         if series and weights.repeats is not None:
             raise StatselError("freq_weights repeat rows, which has no meaning in a series with lags. Use weights=.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -16,6 +17,7 @@ from statsel.density.conditional.covariates import Covariate
 from statsel.density.conditional.distribution import ConditionalDistribution, PartitionedConditionalCurve
 from statsel.density.conditional.exog import Reach, read_exog, warn_if_far
 from statsel.density.conditional.mesh import Points
+from statsel.density.conditional.overview import Overview
 from statsel.density.conditional.splits import conditional_splits
 from statsel.errors import StatselError, present
 from statsel.options import Seed, generator, levels, shape
@@ -91,28 +93,113 @@ class ConditionalResult(SelectionResult):
         found[:, known] = np.where(np.isnan(table), np.nan, answers)
         return found.reshape(arranged.shape).transpose(order.argsort())
 
+    def _at(self, method: Callable[[Points, Floats], Floats], y: Any, exog: Any, block: int = BLOCK) -> Any:
+        return self._apply(method, self.axis.scale.to_number(y, "y"), self._columns(exog), block)[()]
+
+    @property
+    def discrete(self) -> bool:
+        """Whether the response takes only separate values, such as counts."""
+        return False
+
     def pdf(self, y: Any, exog: Any = None) -> Any:
-        """Return the density at `y`. It leaves out the point masses in `atoms`."""
-        return self._apply(self.distribution.pdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
+        """Return the density at `y`. It leaves out the point masses in `atoms`.
+
+        Parameters
+        ----------
+        y
+            Values of the response, which broadcast with the rows of `exog`.
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
+        return self._at(self.distribution.pdf, y, exog)
 
     def logpdf(self, y: Any, exog: Any = None) -> Any:
-        """Return the logarithm of the density, which is -inf where the estimate vanishes."""
-        return self._apply(self.distribution.logpdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
+        """Return the logarithm of the density. Far from the data it keeps falling, and is -inf only past a bound.
+
+        Parameters
+        ----------
+        y
+            Values of the response, which broadcast with the rows of `exog`.
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
+        return self._at(self.distribution.logpdf, y, exog)
+
+    def pmf(self, y: Any, exog: Any = None) -> Any:
+        """Return the probability of exactly `y`: a value of a discrete response, or else a point mass.
+
+        Parameters
+        ----------
+        y
+            Values of the response, which broadcast with the rows of `exog`.
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
+        return self._at(self.distribution.pmf, y, exog)
 
     def cdf(self, y: Any, exog: Any = None) -> Any:
-        """Return the probability of a value at most `y`, point masses included."""
-        return self._apply(self.distribution.cdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
+        """Return the probability of a value at most `y`.
+
+        Parameters
+        ----------
+        y
+            Values of the response, which broadcast with the rows of `exog`.
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
+        return self._at(self.distribution.cdf, y, exog)
 
     def sf(self, y: Any, exog: Any = None) -> Any:
-        """Return the probability of a value above `y`."""
+        """Return the probability of a value above `y`.
+
+        Parameters
+        ----------
+        y
+            Values of the response, which broadcast with the rows of `exog`.
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
         return 1 - self.cdf(y, exog)
 
+    def rarity(self, y: Any, exog: Any = None) -> Any:
+        """Return the probability, given `exog`, of a value at least as unlikely as `y`.
+
+        It is uniform on new rows, so a small one marks an anomaly, and the values whose rarity is at least 0.05 form
+        the 95% highest-density region. Point masses count as the likeliest values.
+
+        Parameters
+        ----------
+        y
+            Values of the response, which broadcast with the rows of `exog`.
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
+        return self._at(self.distribution.rarity, y, exog, MEAN_BLOCK)
+
     def ppf(self, q: Any, exog: Any = None) -> Any:
-        """Return the quantiles at the levels `q`."""
+        """Return the quantiles at the levels `q`.
+
+        Parameters
+        ----------
+        q
+            Levels from 0 to 1, which broadcast with the rows of `exog`.
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
         return self.axis.scale.from_number(self._apply(self.distribution.ppf, levels("q", q), self._columns(exog)))
 
     def rvs(self, size: int | tuple[int, ...] | None = None, *, exog: Any = None, rng: Seed = 0) -> Any:
-        """Return random draws: one for each row of `exog`, or an array of shape `size` that broadcasts with it."""
+        """Return random draws.
+
+        Parameters
+        ----------
+        size
+            A shape that broadcasts with the rows of `exog`. By default there is one draw for each row.
+        exog
+            The conditioning variables, as a frame or a dict.
+        rng
+            A seed or a NumPy Generator.
+        """
         columns = self._columns(exog)
         counts = shape("size", size)
         if all(a == b or 1 in (a, b) for a, b in zip(counts[::-1], columns[0].shape[::-1], strict=False)):
@@ -120,7 +207,13 @@ class ConditionalResult(SelectionResult):
         return self.axis.scale.from_number(self._apply(self.distribution.ppf, generator(rng).random(counts), columns))
 
     def mean(self, exog: Any = None) -> Any:
-        """Return the conditional mean."""
+        """Return the conditional mean.
+
+        Parameters
+        ----------
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
         means = self._apply(lambda points, _: self.distribution.mean(points), 0.0, self._columns(exog), MEAN_BLOCK)
         return self.axis.scale.from_number(means)
 
@@ -131,21 +224,39 @@ class ConditionalResult(SelectionResult):
         return pd.Series(self.atom_shares, values, name="mass", copy=True)
 
     def atom_chances(self, exog: Any = None) -> pd.DataFrame:
-        """Return the chance of each point mass of the response, a column each, for each row of `exog`."""
+        """Return the chance of each point mass of the response, a column each, for each row of `exog`.
+
+        Parameters
+        ----------
+        exog
+            The conditioning variables, as a frame or a dict.
+        """
         columns, distribution = self._columns(exog), self.distribution
         chances = self._apply(distribution.pmf, distribution.atoms, [column.reshape(-1, 1) for column in columns])
         return pd.DataFrame(chances, columns=self.atoms.index)
 
     def predict(self, data: Any) -> pd.Series:
-        """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
+        """Return the density for each row of a frame, after applying the formula; NaN where a value is missing.
+
+        Parameters
+        ----------
+        data
+            A frame with the response and the conditioning variables.
+        """
         frame = Frame(data)
         return pd.Series(self.pdf(self.problem.formula.left[0].evaluate(frame), data), frame.index, name="density")
 
     def residuals(self, data: Any = None, *, rng: Seed = 0) -> pd.Series:
         """Return each row's probability integral, cdf(y | x), which is uniform if the estimate is right.
 
-        Rows are those of `data`, or else those that were fitted. At a point mass the residual is drawn within its
-        jump.
+        At a point mass, or a value of a discrete response, the residual is drawn within the jump of the cdf.
+
+        Parameters
+        ----------
+        data
+            A frame with the response and the conditioning variables. By default, the rows that were fitted.
+        rng
+            A seed or a NumPy Generator.
         """
         if data is None:
             problem = self.problem
@@ -163,6 +274,19 @@ class ConditionalResult(SelectionResult):
 
         return pd.Series(self._apply(integral, y, columns), index, name="residual")
 
+    @cached_property
+    def overview(self) -> Overview:
+        """Which variables matter, and the values of them that summaries and plots use."""
+        if self.problem.sample is None:
+            return Overview.without_rows(self.covariates)
+        return Overview.of(self.problem.binned, self.distribution)
+
+    @property
+    def importances(self) -> pd.Series:
+        """Each variable's share of the change in the estimate when one variable is shuffled, largest first."""
+        shares = pd.Series(self.overview.shares, [each.name for each in self.covariates], name="share")
+        return shares.sort_values(ascending=False, kind="stable")
+
     @property
     def cells(self) -> pd.DataFrame:
         """The cells of a selected partition: their bounds, rows and mean density."""
@@ -174,20 +298,43 @@ class ConditionalResult(SelectionResult):
     def splits(self, scheme: Scheme) -> Splits:
         return conditional_splits(scheme, self.problem.binned, self.fold_seed)
 
-    def plot(self, ax: "Axes | None" = None, *, along: str | None = None, exog: Any = None) -> "Axes":
-        """Draw a heat map with quantile curves `along` one variable; for categories, a density for each.
+    def plot(self, ax: "Axes | None" = None, *, along: str | None = None, exog: Any = None, **style: Any) -> "Axes":
+        """Draw a heat map with quantile curves along one variable; for categories, a density for each.
 
-        The other variables stay at their values in the dict `exog`, or else at their median or commonest category.
+        Parameters
+        ----------
+        ax
+            The axes to draw on. By default a new figure is made.
+        along
+            The variable that moves. By default, the numeric one that matters most.
+        exog
+            A dict of values for some variables. The others stay at a typical combination that has data.
+        **style
+            `color`, `label` and the other options of Matplotlib's lines.
         """
         from statsel.density.conditional.plots import plot_map
 
-        return plot_map(self, document.Cut.of(self, along, exog), ax)
+        return plot_map(self, document.Cut.of(self, along, exog), ax, style)
 
-    def plot_slices(self, ax: "Axes | None" = None, *, along: str | None = None, exog: Any = None) -> "Axes":
-        """Draw the density at several values of one variable: quantiles, or those that `exog` lists for it."""
+    def plot_slices(
+        self, ax: "Axes | None" = None, *, along: str | None = None, exog: Any = None, **style: Any
+    ) -> "Axes":
+        """Draw the density at several values of one variable: low, middle and high ones, or those in `exog`.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on. By default a new figure is made.
+        along
+            The variable that moves. By default, the numeric one that matters most.
+        exog
+            A dict of values for some variables. The others stay at a typical combination that has data.
+        **style
+            `color`, `label` and the other options of Matplotlib's lines.
+        """
         from statsel.density.conditional.plots import plot_slices
 
-        return plot_slices(self, document.Cut.of(self, along, exog), ax)
+        return plot_slices(self, document.Cut.of(self, along, exog), ax, style)
 
     @classmethod
     def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
@@ -197,7 +344,7 @@ class ConditionalResult(SelectionResult):
 
     @property
     def subject(self) -> str:
-        return f"Density of {self.axis.name} given {', '.join(each.name for each in self.covariates)}"
+        return document.subject(self)
 
     def data_facts(self) -> list[tuple[str, Any]]:
         return document.data_facts(self)
@@ -209,7 +356,7 @@ class ConditionalResult(SelectionResult):
         return document.key_figures(self)
 
     def estimate_tables(self) -> list[Any]:
-        return [document.quantile_table(self)]
+        return document.tables(self)
 
     def figures(self) -> list[Figure]:
         return document.figures(self)

@@ -38,7 +38,7 @@ class Standardiser:
     def scale(self, logs: Floats) -> Floats:
         """Return the scales that have these logarithms."""
         usual = self.log_scale.constant
-        return np.exp(logs.clip(usual - LOG_SCALE_REACH, usual + LOG_SCALE_REACH))
+        return np.asarray(np.exp(logs.clip(usual - LOG_SCALE_REACH, usual + LOG_SCALE_REACH)))
 
     def forward(self, y: Floats) -> Floats:
         """Return g(y)."""
@@ -46,7 +46,7 @@ class Standardiser:
             return y
         g: Floats = np.log(np.maximum(np.minimum(y, self.top) - self.origin, TINY))
         if self.ceiling is not None:
-            return g - np.log(np.maximum(self.ceiling - y, TINY))
+            return np.asarray(g - np.log(np.maximum(self.ceiling - y, TINY)))
         return g if np.isinf(self.top) else g + np.maximum(y - self.top, 0) / (self.top - self.origin)
 
     def backward(self, g: Floats) -> Floats:
@@ -54,7 +54,7 @@ class Standardiser:
         if self.origin is None:
             return g
         if self.ceiling is not None:
-            return self.origin + (self.ceiling - self.origin) / (1 + np.exp(np.minimum(-g, 700)))
+            return np.asarray(self.origin + (self.ceiling - self.origin) / (1 + np.exp(np.minimum(-g, 700))))
         bend = np.log(self.top - self.origin)
         return np.asarray(np.exp(np.minimum(g, min(bend, 700))) * (1 + np.maximum(g - bend, 0)) + self.origin)
 

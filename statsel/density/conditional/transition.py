@@ -130,4 +130,4 @@ class TransitionResult(ConditionalResult):
 
     @property
     def subject(self) -> str:
-        return super().subject.replace("Density", "Transition density", 1)
+        return "Transition d" + super().subject[1:]

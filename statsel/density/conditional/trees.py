@@ -5,8 +5,9 @@ leaves of a row are the bits that survive the AND of one entry from each table, 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -45,11 +46,16 @@ class Trees:
     def __len__(self) -> int:
         return len(self.roots) - 1
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the fields, without the tables, which are far larger."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @cached_property
     def _words(self) -> tuple[Ints, Array]:
         """The first leaf of each word, and its bits that are leaves. No word is shared by two trees."""
         firsts = np.concatenate([np.arange(a, b, WORD) for a, b in zip(self.roots, self.roots[1:], strict=False)])
-        return firsts, _LOWEST[np.diff(firsts, append=self.roots[-1])]
+        sizes = np.diff(firsts, append=self.roots[-1])
+        return firsts, _LOWEST[sizes].astype(np.uint32 if sizes.max() <= WORD // 2 else np.uint64)
 
     @cached_property
     def _tables(self) -> list[tuple[int, Floats, Array]]:
@@ -59,12 +65,12 @@ class Trees:
         counts = firsts.searchsorted(self.spans[:, 2]) - start
         split = np.repeat(np.arange(len(start)), counts)
         word = np.arange(len(split)) + (start + counts - counts.cumsum())[split]
-        low, middle, high = _LOWEST[(self.spans[split].T - firsts[word]).clip(0, WORD)]
+        low, middle, high = _LOWEST[(self.spans[split].T - firsts[word]).clip(0, WORD)].astype(used.dtype)
         tables = []
         for column in np.unique(self.columns):
             own = self.columns[split] == column
             cuts, cut = np.unique(self.thresholds[split[own]], return_inverse=True)
-            lefts, rights = np.zeros((2, len(cuts) + 1, len(firsts)), np.uint64)
+            lefts, rights = np.zeros((2, len(cuts) + 1, len(firsts)), used.dtype)
             np.bitwise_or.at(lefts, (cut + 1, word[own]), (middle ^ low)[own])
             np.bitwise_or.at(rights, (cut, word[own]), (high ^ middle)[own])
             closed = np.bitwise_or.accumulate(lefts) | np.bitwise_or.accumulate(rights[::-1])[::-1]

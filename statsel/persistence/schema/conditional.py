@@ -5,12 +5,14 @@ from statsel.persistence.schema.record import DIAGNOSTICS, SELECTION_RESULT, Rec
 _HOME = "density.conditional"
 _CURVE = "standardiser base ratios bounds"
 _RESULT = f"{SELECTION_RESULT} axis covariates reach distribution atom_shares"
+_KEPT = f"{DIAGNOSTICS} overview"
 
 RECORDS = {
     "covariate": Record(
         f"{_HOME}.covariates.Covariate", "name scale levels profile percentiles landmarks few typical near"
     ),
     "reach": Record(f"{_HOME}.exog.Reach", "columns centre whitening"),
+    "conditional-overview": Record(f"{_HOME}.overview.Overview", "shares held marks ends"),
     "nodes": Record(f"{_HOME}.mesh.Nodes", "column points categorical breaks"),
     "mesh": Record(f"{_HOME}.mesh.Mesh", "axes"),
     "mesh-surface": Record(f"{_HOME}.mesh.AdditiveFunction", "constant terms trees"),
@@ -25,6 +27,6 @@ RECORDS = {
     "conditional-input": Record(
         f"{_HOME}.problem.ConditionalProblem", "settings formula series levels", rows="sample index"
     ),
-    "conditional-result": Record(f"{_HOME}.result.ConditionalResult", _RESULT, kept=DIAGNOSTICS),
-    "transition-result": Record(f"{_HOME}.transition.TransitionResult", f"{_RESULT} last", kept=DIAGNOSTICS),
+    "conditional-result": Record(f"{_HOME}.result.ConditionalResult", _RESULT, kept=_KEPT),
+    "transition-result": Record(f"{_HOME}.transition.TransitionResult", f"{_RESULT} last", kept=_KEPT),
 }

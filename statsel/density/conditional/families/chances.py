@@ -26,10 +26,8 @@ def atom_logits(binned: ConditionalData, seed: int) -> tuple[AdditiveFunction, .
     """Return the logit of each point mass, from the lowest, among the rows that are at no lower one."""
     if not binned.on_atoms:
         return ()
-    values, *x, massed = binned.on_atoms
-    points = Points([np.concatenate(pair) for pair in zip(x, binned.x, strict=True)])
-    weights, atoms = np.concatenate([massed, binned.weight]), binned.line.atoms
-    outcomes = np.concatenate([atoms.searchsorted(values), np.full(len(binned.y), len(atoms))])
+    (points, y, weights), atoms = binned.everyone(), binned.line.atoms
+    outcomes = np.where(np.isin(y, atoms), atoms.searchsorted(y), len(atoms))
     modelled = np.argsort(-binned.line.atom_shares)[:MODELLED_ATOMS]
     fits = fit_logits(binned, points, outcomes, weights, list(modelled), seed)[0]
     return tuple(fit.function for fit in fits)

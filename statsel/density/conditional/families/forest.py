@@ -1,7 +1,7 @@
 """How the shape of a response changes with several variables, by a random forest (Breiman, 2001).
 
 Leaves hold the means of cosines of the response's rank, which are the coefficients of its density (as in Izbicki and
-Lee, 2017). Each coefficient is then shrunk, or stretched, by as much as the rows that a tree did not see bear out.
+Lee, 2017). The series is then tapered, and shrunk or stretched, as the rows that a tree did not see bear out.
 """
 
 from dataclasses import replace
@@ -19,7 +19,8 @@ GUIDING_COSINES = 4  # each tree splits on a random mixture of the first few
 BAG = 0.65  # the share of the rows that one tree sees
 MOST_LEAVES = 64
 MOST_STRETCH = 1.5
-EVIDENCE = 2.5  # standard errors, for the best of the guiding cosines
+WIDTHS = (2, 3, 4, 6, 8, 11, 15, 20)  # of the tapers, in cosines
+EVIDENCE = 2.5  # standard errors by which the held-out rows must bear the forest out
 
 
 def fit_forest(sample: TreeRows, levels: Floats, least_leaf: float) -> tuple[ForestRatios, Floats] | None:
@@ -32,7 +33,7 @@ def fit_forest(sample: TreeRows, levels: Floats, least_leaf: float) -> tuple[For
     rng, count = np.random.default_rng(sample.seed), len(sample)
     cosines = cosine(levels[sample.rows], COSINES + 1)[1:].T
     cosines = np.ascontiguousarray(cosines - sample.weights @ cosines / count)
-    grower, bags = sample.grower(0, num_leaves=MOST_LEAVES, min_sum_hessian_in_leaf=least_leaf), []
+    grower, bags = sample.grower(0, num_leaves=MOST_LEAVES, min_sum_hessian_in_leaf=least_leaf), list[Floats]()
     for _ in range(TREES):
         bag = (rng.random(count) < BAG) * sample.weights
         target = cosines[:, :GUIDING_COSINES] @ (rng.normal(size=GUIDING_COSINES) / np.arange(1, GUIDING_COSINES + 1))
@@ -45,20 +46,28 @@ def fit_forest(sample: TreeRows, levels: Floats, least_leaf: float) -> tuple[For
     seen = np.array(bags[-len(trees) :]).T  # only a first tree can be kept without a split
     leaves = np.concatenate([block for _, block in trees.leaves([x[sample.rows] for x in sample.columns])])
 
-    def membership(entries: Floats) -> csr_array:
-        return csr_array((entries.ravel(), leaves.ravel(), np.arange(count + 1) * len(trees)), (count, trees.roots[-1]))
-
-    inside, outside = membership(seen), membership((seen == 0).astype(float))
+    starts, shape = np.arange(count + 1) * len(trees), (count, trees.roots[-1])
+    inside, outside = (csr_array((each.ravel(), leaves.ravel(), starts), shape) for each in (seen, 1.0 * (seen == 0)))
     means = inside.T @ cosines / np.maximum(inside.sum(axis=0), 1e-300)[:, None]
     predicted = outside @ means / np.maximum(outside.sum(axis=1), 1)[:, None]
-    products = predicted * cosines * sample.weights[:, None]
-    evidence = products.sum(axis=0) / np.maximum(np.linalg.norm(products, axis=0), 1e-300)
-    if evidence[:GUIDING_COSINES].max() < EVIDENCE:
+    factors = _taper(predicted, cosines, sample.weights)
+    if factors is None:
         return None
-    factors = products.sum(axis=0) / np.maximum(sample.weights @ predicted**2, 1e-300)
-    factors = factors.clip(0, MOST_STRETCH) * (1 - 1 / np.maximum(evidence, 1) ** 2)
     trees = replace(trees, values=means * factors / len(trees))
     coefficients = np.empty((len(levels), COSINES))
     coefficients[sample.rows] = predicted * factors
     coefficients[sample.others] = trees([x[sample.others] for x in sample.columns])
     return ForestRatios(trees), coefficients
+
+
+def _taper(predicted: Floats, cosines: Floats, weights: Floats) -> Floats | None:
+    """Return a factor for each cosine: the smoothest whose squared error is within a standard error of the least."""
+    tapers = np.exp(-((np.arange(1, COSINES + 1)[:, None] / np.array(WIDTHS)) ** 3))
+    overlaps, norms = (predicted * cosines * weights[:, None]) @ tapers, (predicted**2 * weights[:, None]) @ tapers**2
+    if not (overlaps.sum(axis=0) > EVIDENCE * np.linalg.norm(overlaps, axis=0)).any():
+        return None
+    stretches = (overlaps.sum(axis=0) / norms.sum(axis=0)).clip(0, MOST_STRETCH)
+    errors = stretches**2 * norms - 2 * stretches * overlaps
+    gaps = errors - errors[:, [errors.sum(axis=0).argmin()]]
+    smoothest = int((gaps.sum(axis=0) <= np.linalg.norm(gaps, axis=0)).argmax())
+    return np.asarray(tapers[:, smoothest] * stretches[smoothest])

@@ -67,7 +67,7 @@ class ScaleLoss(Loss):
 
     def __call__(self, fitted: Floats) -> Floats:
         ratio = self.sizes * np.exp(-fitted)
-        return fitted + np.minimum(ratio, CAP) + CAP * np.log(np.maximum(ratio / CAP, 1))
+        return np.asarray(fitted + np.minimum(ratio, CAP) + CAP * np.log(np.maximum(ratio / CAP, 1)))
 
     def working(self, fitted: Floats) -> tuple[Floats, Floats]:
         return np.ones(len(fitted)), np.minimum(self.sizes * np.exp(-fitted), CAP) - 1

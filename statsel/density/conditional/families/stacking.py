@@ -137,7 +137,7 @@ def _shares(table: Floats, loss: Loss, weights: Floats) -> Floats:
     from scipy.optimize import nnls
 
     losses = loss(table)
-    first, shares = np.eye(len(table))[[0, (losses @ weights).argmin()]]
+    first, shares = np.eye(len(table))[[0, int((losses @ weights).argmin())]]
     for _ in range(2):
         trust, residuals = loss.working(shares @ table)
         errors = (table - shares @ table - residuals) * np.sqrt(trust * weights)
@@ -146,4 +146,4 @@ def _shares(table: Floats, loss: Loss, weights: Floats) -> Floats:
         shares *= shares >= LEAST_SHARE * shares.sum()
         shares /= shares.sum()
     gains = (losses[0] - loss(shares @ table)) * weights
-    return shares if gains.mean() > EVIDENCE * gains.std() / np.sqrt(len(gains)) else first
+    return np.asarray(shares if gains.mean() > EVIDENCE * gains.std() / np.sqrt(len(gains)) else first)
