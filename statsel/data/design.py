@@ -12,7 +12,7 @@ from statsel.arrays import Bools, Ints
 from statsel.data.columns import Labels, group_labels_of
 from statsel.data.formula import Formula, Term, subset_columns, subset_mask
 from statsel.data.frames import Frame
-from statsel.errors import StatselError
+from statsel.errors import StatselError, TooLittleData
 
 EMPTY_SUBSET = "subset keeps no row. Check its condition against the data."
 
@@ -70,6 +70,8 @@ class Design:
         if not terms:
             return None
         labels = group_labels_of({term.name: self.values(term) for term in terms})
+        if not labels.levels and len(labels.codes):
+            raise TooLittleData(f"{labels.name!r} is missing in every row, so it defines no groups. Check that column.")
         enforce_groups(len(labels.levels), labels.name)
         return labels
 

@@ -166,7 +166,7 @@ class _Evaluator:
             elif re.fullmatch(r"[-+]?[\d.]+|TRUE|FALSE|True|False", value):
                 remedy = "Leave out the quotes."
             else:
-                remedy = "Compare them with a number, or convert the column."
+                remedy = "Compare them with a number, or convert the column. A spreadsheet may show dates as numbers."
             self.refuse(f"{sort} are compared with {value!r}, which they never equal. {remedy}")
         return self.time_literal(value, column) if sort in ("dates", "durations") else value
 

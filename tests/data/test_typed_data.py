@@ -186,6 +186,11 @@ def test_quoted_values_are_not_guessed_at(subset, says):
         Design.build("~ stay", DAYS, subset, {})
 
 
+def test_an_empty_grouping_column_is_named():
+    with pytest.raises(ss.StatselError, match="'g' is missing in every row"):
+        ss.RobustMean.from_formula("x ~ g", {"x": X, "g": [None] * len(X)})
+
+
 def test_points_given_as_text_are_not_guessed_at():
     for column, text in (("day", "01/03/2024"), ("stay", "30")):
         with pytest.raises(ss.StatselError, match=r"year first|no unit"):

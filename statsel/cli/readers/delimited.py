@@ -119,7 +119,7 @@ def _records(body: str, separator: str, start: int, width: int) -> Iterator[tupl
                 cells = [" ".join(cells)]
             elif separator == " " and len(cells) < width and any(map(is_number, cells)):
                 remedy = "Write NA for an empty cell, and put quotes around a name that has a space."
-                raise StatselError(f"On line {line}, there are fewer cells than the header's {width}. {remedy}")
+                raise StatselError(f"On line {line}, there are fewer cells than names on line {start}. {remedy}")
             yield line, cells
             line, widest = start + reader.line_num + 1, max(widest, len(cells))
     except csv.Error as error:

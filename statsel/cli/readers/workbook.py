@@ -87,7 +87,7 @@ def _text(cell: Any, unset: Any, decimal: str) -> str:
     value, unit = cell.value, ""
     if value in unset and cell.data_type == "n":
         return UNCALCULATED
-    if type(value) in (int, float) and re.match(r'([^"\\%]|"[^"]*"|\\.)*%', cell.number_format):
+    if type(value) in (int, float) and cell.has_style and re.match(r'([^"\\%]|"[^"]*"|\\.)*%', cell.number_format):
         value, unit = float(Decimal(repr(value)) * 100), "%"
     if isinstance(value, float):
         return re.sub(r"\.\d{3}$", r"\g<0>0", repr(value)).replace(".", decimal) + unit  # 1.2340 is no thousand
