@@ -1,26 +1,48 @@
 """Many numeric columns as one matrix, with the group and the cluster of each row."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from statsel import limits
 from statsel.arrays import Array, Bools, Floats, Ints
-from statsel.data.columns import Column, Labels, default_names, label_column, numeric_column, numeric_columns
+from statsel.data.columns import (
+    Column,
+    Labels,
+    default_names,
+    label_column,
+    numeric_column,
+    numeric_columns,
+    weight_values,
+)
 from statsel.data.design import Design
 from statsel.data.frames import per_row
-from statsel.data.sample import ArraySample
+from statsel.data.rows import screen
+from statsel.data.sample import ArraySample, Chunk
 from statsel.data.scale import Scale
+from statsel.data.snapshot import snapshot, unchanged
 from statsel.errors import StatselError, TooLittleData, present, suggestion
 from statsel.options import choice
+
+if TYPE_CHECKING:
+    from statsel.subgaussian.streamed import Reduced
 
 Missing = Literal["drop", "raise"]
 Block = tuple[list[str], Floats, dict[int, Scale]]
 BATCH_ENTRIES = 2**19  # keeps an estimator's temporaries small
 FEW_COLUMNS = 8  # up to this many, reading a frame column by column costs less than selecting them together
+REPEATED_VALUES = 2**20  # up to this many, frequency weights are applied by repeating the rows
+
+
+class RowOptions(NamedTuple):
+    """The options that have a value for each row, as the user gave them or as Series."""
+
+    cluster: Any = None
+    weights: Any = None
+    freq_weights: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +50,8 @@ class Matrix:
     """Rows of floats, where NaN is a missing value. A *series* is one column within one group.
 
     `scales` has the columns that are not plain numbers. `counts` has a row for each group and a column for each
-    column. `rows` are in use for some column, and `dropped` are left out of some column.
+    column. `rows` are in use for some column, and `dropped` are left out of some column. All of these count a
+    row as often as its frequency weight, `repeats`. Data that are read in parts leave no rows, only `reduced`.
     """
 
     names: list[str]
@@ -44,60 +67,108 @@ class Matrix:
     values: Floats | None
     groups: Ints | None
     clusters: Ints | None
+    weights: Floats | None = None
+    repeats: Floats | None = None
+    weighted: bool = False
+    weightless: int = 0
+    reduced: "Reduced | None" = None
 
     @classmethod
-    def of_data(cls, data: Any, cluster: Any, missing: str) -> "Matrix":
+    def of_data(cls, data: Any, options: RowOptions, missing: str) -> "Matrix":
         """Read an array, a list, a Series or a frame."""
         block = _block_of_data(data)
         index = data.index if isinstance(data, pd.Series | pd.DataFrame) else None
-        clusters = None if cluster is None else _clusters_beside(data, cluster, len(block[1]), index)
-        return cls.of_block(block, None, clusters, missing)
+        beside = (_beside(data, name, value, len(block[1]), index) for name, value in options._asdict().items())
+        return cls.of_block(block, None, RowOptions(*beside), missing)
 
     @classmethod
-    def of_design(cls, design: Design, cluster: Any, missing: str) -> "Matrix":
+    def of_design(cls, design: Design, options: RowOptions, missing: str) -> "Matrix":
         """Read the left side of a formula. All the terms after the ~ define groups."""
-        clusters = design.option("cluster", cluster)
+        options = RowOptions(*(design.option(name, value) for name, value in options._asdict().items()))
         groups = design.labels(design.formula.right + design.formula.groups)
-        if groups is not None and len(groups.levels) > max(1, 0.75 * (groups.codes >= 0).sum()):
-            raise StatselError(
-                f"{groups.name!r} has {len(groups.levels):,} values in {len(groups.codes):,} rows, so it defines no "
-                "groups to average over. Group by a category, or cut it into intervals with pandas.qcut."
-            )
-        return cls.of_block(_block_of_design(design), groups, clusters, missing)
+        if groups is not None and options.freq_weights is None:
+            refuse_lone_groups(groups.name, len(groups.levels), int((groups.codes >= 0).sum()))
+        return cls.of_block(_block_of_design(design), groups, options, missing)
 
     @classmethod
-    def of_block(cls, block: Block, groups: Labels | None, cluster: pd.Series | None, missing: str) -> "Matrix":
-        """Check the values, and drop the rows that have no group or no cluster."""
+    def of_block(cls, block: Block, groups: Labels | None, options: RowOptions, missing: str) -> "Matrix":
+        """Check the values, and drop the rows that have no group, no cluster or no weight."""
+        limits.enforce(len(block[0]), limits.HYPOTHESES, "columns", "Analyse fewer at a time.")
+        clusters = None if options.cluster is None else label_column(options.cluster, "cluster")
+        weights = [weight_values(getattr(options, name), name) for name in ("weights", "freq_weights")]
+        matrix = cls.screened(block, groups, clusters, weights, missing)
+        refuse_empty(matrix.rows)
+        matrix.table()  # records what later reads are checked against
+        small = matrix.repeats is not None and int(matrix.sizes.sum()) * len(matrix.names) <= REPEATED_VALUES
+        return matrix.repeated() if small else matrix
+
+    @classmethod
+    def screened(
+        cls, block: Block, groups: Labels | None, clusters: Labels | None, weights: list[Array | None], missing: str
+    ) -> "Matrix":
+        """Return the usable rows, of which there may be none. `weights` are the sampling and the frequency weights."""
         choice("missing", missing, ("drop", "raise"))
         names, values, scales = block
-        limits.enforce(len(names), limits.HYPOTHESES, "columns", "Analyse fewer at a time.")
-        clusters = None if cluster is None else label_column(cluster, "cluster")
-        codes = [None if labels is None else labels.codes for labels in (groups, clusters)]
-        labelled = _labelled_rows([labels for labels in (groups, clusters) if labels is not None], missing)
-        unlabelled = 0 if labelled is None else len(labelled) - int(labelled.sum())
-        if labelled is not None:
-            values, codes = values[labelled], [None if code is None else code[labelled] for code in codes]
-        absent = _absent(names, values, missing)
-        levels = [None] if groups is None else groups.levels
-        sizes = np.array([len(values)]) if codes[0] is None else np.bincount(codes[0], minlength=len(levels))
-        empty, partial = (0, 0) if absent is None else (int(absent.all(1).sum()), int(absent.any(1).sum()))
-        if len(values) == empty:
-            raise TooLittleData("The data hold no value that is not missing. Pass at least two.")
+        sampling, repeats = (None if each is None else np.asarray(each, float) for each in weights)
+        known = {labels.name: labels.codes >= 0 for labels in (groups, clusters) if labels is not None}
+        given = {"weights": sampling, "freq_weights": repeats}
+        known |= {name: ~np.isnan(each) for name, each in given.items() if each is not None}
+        kept = _labelled_rows(known, missing)
+        unlabelled, weightless = 0 if kept is None else _rows_in(~kept, repeats), 0
+        if sampling is not None or repeats is not None:
+            place = np.arange(len(values), dtype=float)
+            chunk, census = screen(
+                Chunk((place if kept is None else np.where(kept, place, np.nan),), sampling, repeats)
+            )
+            kept, weightless = np.isin(np.arange(len(values)), chunk.columns[0].astype(np.intp)), census.weightless
+        labels = [None if each is None else each.codes for each in (groups, clusters)]
+        beside: list[Any] = [*labels, sampling, repeats]
+        if kept is not None and not kept.all():
+            values, beside = values[kept], [None if each is None else each[kept] for each in beside]
+        group, cluster, sampling, repeats = beside
+        absent, levels = _absent(names, values, missing), [None] if groups is None else groups.levels
+        if group is None:
+            sizes = np.array([len(values) if repeats is None else int(repeats.sum())])
+        else:
+            sizes = np.bincount(group, repeats, len(levels)).astype(np.intp)
+        empty, partial = (
+            (0, 0) if absent is None else (_rows_in(gaps, repeats) for gaps in (absent.all(1), absent.any(1)))
+        )
         return cls(
             names, scales, None if groups is None else groups.name, levels,
-            _counts(sizes, codes[0], absent, len(names)),
-            len(values) - empty, partial + unlabelled, unlabelled, sizes,
-            None if codes[1] is None else int(np.count_nonzero(np.bincount(codes[1]))), values, *codes,
+            _counts(sizes, group, absent, len(names), repeats),
+            int(sizes.sum()) - empty, partial + unlabelled, unlabelled, sizes,
+            None if cluster is None else int(np.count_nonzero(np.bincount(cluster))), values, group, cluster,
+            sampling, repeats, sampling is not None, weightless,
         )  # fmt: skip
+
+    def repeated(self) -> "Matrix":
+        """Return the matrix with each row as often as its frequency weight."""
+        if self.repeats is None:
+            return self
+        remedy = "Use the default method, which needs only the counts."
+        limits.enforce(self.repeats.sum() * len(self.names), limits.LOADED_VALUES, "repeated values", remedy)
+        rows = np.repeat(np.arange(len(self.repeats)), self.repeats.astype(np.intp))
+        held = {name: getattr(self, name) for name in ("values", "groups", "clusters", "weights")}
+        return replace(self, repeats=None, **{name: each[rows] for name, each in held.items() if each is not None})
+
+    @property
+    def independent(self) -> bool:
+        """Whether the rows are independent and of equal weight."""
+        return self.n_clusters is None and not self.weighted
 
     @property
     def complete(self) -> bool:
         """Whether no value is missing."""
         return self.dropped == self.unlabelled
 
+    def table(self) -> Floats:
+        """Return the values, which must have been kept and not edited since."""
+        return unchanged(present(self.values))
+
     def by_group(self) -> Floats:
         """Return the rows, one group after another."""
-        values = present(self.values)
+        values = self.table()
         if self.groups is None:
             return values
         return values[np.argsort(self.groups.astype(np.min_scalar_type(len(self.levels))), kind="stable")]
@@ -160,19 +231,58 @@ class Matrix:
 
     def digest(self) -> str:
         """Return a hash of the values, groups and clusters that does not depend on the order of the rows."""
-        columns = (*present(self.values).T, *(codes for codes in (self.groups, self.clusters) if codes is not None))
-        return ArraySample(("",) * len(columns), tuple(self.scales.values()), columns).digest()
+        return self.as_sample().digest() if self.reduced is None else self.reduced.digest
+
+    def as_sample(self) -> ArraySample:
+        """Return the rows, with their groups and clusters as further columns."""
+        columns = (*self.table().T, *(codes for codes in (self.groups, self.clusters) if codes is not None))
+        return ArraySample(("",) * len(columns), tuple(self.scales.values()), columns, self.weights, self.repeats)
+
+    def known_range(self, bounds: Any) -> Floats:
+        """Return the lower and the upper bound of each column, in two rows, and refuse values outside them."""
+        by_name = isinstance(bounds, Mapping)
+        pairs = self._by_name("bounds", {str(name): pair for name, pair in bounds.items()}) if by_name else [bounds]
+        if not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in pairs):
+            raise StatselError(
+                f"bounds={bounds!r:.60} cannot be used. Pass (low, high), or such a pair by column name."
+            )
+        sides = zip(*pairs, strict=True)
+        low, high = (self.per_column("bounds", list(side) if by_name else side[0], "value") for side in sides)
+        if not ((low < high) & (high / 2 - low / 2 < 1e300)).all():
+            raise StatselError(f"bounds={bounds!r:.60} cannot be used. Pass (low, high), with low below high.")
+        if self.values is not None and (outside := (self.values < low) | (self.values > high)).any():
+            column = int(outside.any(axis=0).argmax())
+            example = self.scales.get(column, Scale()).describe(float(self.values[outside[:, column].argmax(), column]))
+            raise StatselError(
+                f"{outside[:, column].sum():,} values of {self.names[column]!r}, such as {example}, lie outside its "
+                "bounds. Pass the range that the values can take, or correct them."
+            )
+        return np.array([low, high])
 
 
-def shown_options(sigma: Any, cluster: Any, missing: str) -> dict[str, Any]:
-    """Return the options of a model of means for its printed call, with None for those left as they were."""
-    return {"sigma": sigma, "cluster": cluster, "missing": None if missing == "drop" else missing}
+def refuse_lone_groups(name: str, groups: int, rows: int) -> None:
+    """Refuse a grouping that gives most rows a group of their own."""
+    if groups > max(1, 0.75 * rows):
+        raise StatselError(
+            f"{name!r} has {groups:,} values in {rows:,} rows, so it defines no "
+            "groups to average over. Group by a category, or cut it into intervals with pandas.qcut."
+        )
 
 
-def _clusters_beside(data: Any, cluster: Any, rows: int, index: pd.Index | None) -> pd.Series:
-    if isinstance(cluster, str) and hasattr(data, "columns"):
-        raise StatselError(f"cluster={cluster!r} names a column. Use from_formula('. ~ 1', data, cluster={cluster!r}).")
-    return per_row("cluster", cluster, rows, index)
+def refuse_empty(rows: int) -> None:
+    """Refuse data with no usable row."""
+    if not rows:
+        raise TooLittleData("The data hold no value that is not missing. Pass at least two.")
+
+
+def _beside(data: Any, option: str, value: Any, rows: int, index: pd.Index | None) -> pd.Series | None:
+    if isinstance(value, str) and hasattr(data, "columns"):
+        raise StatselError(f"{option}={value!r} names a column. Use from_formula('. ~ 1', data, {option}={value!r}).")
+    return None if value is None else per_row(option, value, rows, index)
+
+
+def _rows_in(marked: Bools, repeats: Floats | None) -> int:
+    return int(marked.sum() if repeats is None else np.nan_to_num(repeats[marked], nan=1, posinf=1).sum())
 
 
 def _stacked(columns: Sequence[Column]) -> Block:
@@ -193,7 +303,7 @@ def _in_bulk(table: Any) -> Floats | None:
         return None
     values: Floats = table.to_numpy(float) if isinstance(table, pd.DataFrame) else table.astype(float, copy=False)
     inexact = any(kind.kind in "iu" for kind in kinds) and (np.abs(values) >= 2**53).any()
-    return None if inexact else values
+    return None if inexact else snapshot(values, table)
 
 
 def _block_of_data(data: Any) -> Block:
@@ -216,14 +326,14 @@ def _block_of_design(design: Design) -> Block:
     return _stacked([numeric_column(design.values(term), term.name) for term in terms])
 
 
-def _labelled_rows(factors: list[Labels], missing: str) -> Bools | None:
+def _labelled_rows(factors: Mapping[str, Bools], missing: str) -> Bools | None:
     """Return the rows that have every label, or None if all do."""
     labelled = None
-    for factor in factors:
-        if (known := factor.codes >= 0).all():
+    for name, known in factors.items():
+        if known.all():
             continue
         if missing == "raise":
-            raise StatselError(f"{(~known).sum():,} rows have no {factor.name!r}. Fill them, or pass missing='drop'.")
+            raise StatselError(f"{(~known).sum():,} rows have no {name!r}. Fill them, or pass missing='drop'.")
         labelled = known if labelled is None else labelled & known
     return labelled
 
@@ -246,9 +356,10 @@ def _absent(names: list[str], values: Floats, missing: str) -> Bools | None:
     return absent if absent.any() else None
 
 
-def _counts(sizes: Ints, groups: Ints | None, absent: Bools | None, columns: int) -> Ints:
+def _counts(sizes: Ints, groups: Ints | None, absent: Bools | None, columns: int, repeats: Floats | None) -> Ints:
     counts = np.repeat(sizes[:, None], columns, axis=1)
     if absent is not None:
         row, column = absent.nonzero()
-        np.subtract.at(counts.ravel(), column if groups is None else groups[row] * columns + column, 1)
+        cell = column if groups is None else groups[row] * columns + column
+        np.subtract.at(counts.ravel(), cell, 1 if repeats is None else repeats[row].astype(np.intp))
     return counts

@@ -7,13 +7,12 @@ import numpy as np
 
 from statsel.arrays import Ints
 from statsel.data.scale import Scale
-from statsel.means.notes import series_name
 from statsel.means.plots import plot_means
 from statsel.multitest.plots import MOST_NAMED
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.report.summary import Summary
 from statsel.subgaussian.radii import MedianBound
-from statsel.subgaussian.wording import ESTIMATORS, SOURCES, as_text, counted, name_of, percent
+from statsel.subgaussian.wording import ESTIMATORS, SOURCES, as_text, counted, name_of, percent, series_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

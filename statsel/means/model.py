@@ -4,17 +4,15 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from statsel.arrays import Floats
-from statsel.data.design import Design
-from statsel.data.matrix import Matrix, Missing, shown_options
+from statsel.data.matrix import Matrix, Missing
 from statsel.errors import StatselError
 from statsel.means.notes import notes_on
 from statsel.means.result import RobustMeanResult
 from statsel.options import Seed, choice, generator, integer, probability, refuse_unknown
 from statsel.results.calls import describe_call, describe_seed
-from statsel.subgaussian.clusters import by_cluster
-from statsel.subgaussian.fit import BOUNDED, MeanEstimator, estimate_means
-
-_OPTIONS = ("sigma", "cluster", "missing")
+from statsel.subgaussian.fit import BOUNDED, MeanEstimator, estimate_means, guaranteed_method
+from statsel.subgaussian.reading import OPTIONS, known_limits, read_matrix, shown_options
+from statsel.subgaussian.summaries import summarise
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -24,12 +22,20 @@ class RobustMean:
     Parameters
     ----------
     data
-        An array, a list, a Series or a frame, of numbers, dates or durations.
+        An array, a list, a Series or a frame, of numbers, dates or durations. A Dask collection or a pyarrow
+        dataset is read in parts.
     sigma
         A known bound on the standard deviation: one value, one for each column, or a mapping by column name.
         It makes the intervals finite-sample.
+    bounds
+        Known limits `(low, high)` of the values, or a mapping of such pairs by column name. Like `sigma`, they give
+        finite-sample guarantees.
     cluster
         A label for each row. Rows with the same label may depend on each other.
+    weights
+        Sampling weights. The errors are those of a survey, also with `cluster`.
+    freq_weights
+        How many times each row was observed.
     missing
         "drop" drops and counts missing values, column by column; "raise" refuses them.
 
@@ -43,18 +49,21 @@ class RobustMean:
     call: str
     matrix: Matrix
     sigma: Floats | None
+    bounds: Floats | None = None
 
     def __init__(
-        self, data: Any, *, sigma: Any = None, cluster: Any = None, missing: Missing = "drop", **unknown: Any
-    ) -> None:
-        refuse_unknown("RobustMean", unknown, _OPTIONS)
-        call = describe_call("RobustMean", "data", **shown_options(sigma, cluster, missing))
-        self._fill(call, Matrix.of_data(data, cluster, missing), sigma)
+        self, data: Any, *, sigma: Any = None, bounds: Any = None,
+        cluster: Any = None, weights: Any = None, freq_weights: Any = None, missing: Missing = "drop", **unknown: Any,
+    ) -> None:  # fmt: skip
+        refuse_unknown("RobustMean", unknown, OPTIONS)
+        options = dict(zip(OPTIONS, (sigma, bounds, cluster, weights, freq_weights, missing), strict=True))
+        call = describe_call("RobustMean", "data", **shown_options(options))
+        self._fill(call, read_matrix(None, data, None, options), options)
 
     @classmethod
     def from_formula(
-        cls, formula: str, data: Any, subset: Any = None, *, sigma: Any = None, cluster: Any = None,
-        missing: Missing = "drop", **unknown: Any,
+        cls, formula: str, data: Any, subset: Any = None, *, sigma: Any = None, bounds: Any = None,
+        cluster: Any = None, weights: Any = None, freq_weights: Any = None, missing: Missing = "drop", **unknown: Any,
     ) -> "RobustMean":  # fmt: skip
         """Return the means that a formula describes.
 
@@ -64,11 +73,11 @@ class RobustMean:
             `y ~ 1` for one mean, `a + b ~ 1` for several, `y ~ group` for one in each group and `y ~ g + h` for one
             in each combination. A dot stands for every other column.
         data
-            A pandas, polars or pyarrow frame, or a dict of columns.
+            A pandas, polars, pyarrow or Dask frame, a pyarrow dataset, or a dict of columns.
         subset
             The rows to use: a condition such as "age >= 18", or one boolean per row.
-        sigma, cluster, missing
-            As for `RobustMean`. `cluster` may name a column.
+        sigma, bounds, cluster, weights, freq_weights, missing
+            As for `RobustMean`. Options with a value for each row may name a column.
 
         Examples
         --------
@@ -76,18 +85,21 @@ class RobustMean:
         >>> RobustMean.from_formula("delay ~ carrier", frame).fit().params.to_dict()
         {'a': 2.0, 'b': 7.0}
         """
-        refuse_unknown("from_formula", unknown, _OPTIONS)
-        matrix = Matrix.of_design(Design.build(formula, data, subset, {"cluster": cluster}), cluster, missing)
-        options = shown_options(sigma, cluster, missing)
+        refuse_unknown("from_formula", unknown, OPTIONS)
+        options = dict(zip(OPTIONS, (sigma, bounds, cluster, weights, freq_weights, missing), strict=True))
+        call = describe_call("RobustMean.from_formula", repr(formula), "data", subset=subset, **shown_options(options))
         model = cls.__new__(cls)
-        model._fill(
-            describe_call("RobustMean.from_formula", repr(formula), "data", subset=subset, **options), matrix, sigma
-        )
+        model._fill(call, read_matrix(formula, data, subset, options), options)
         return model
 
-    def _fill(self, call: str, matrix: Matrix, sigma: Any) -> None:
-        bounds = None if sigma is None else matrix.per_column("sigma", sigma, "spread")
-        vars(self).update(call=call, matrix=matrix, sigma=bounds)
+    def _fill(self, call: str, matrix: Matrix, options: dict[str, Any]) -> None:
+        sigma, bounds = known_limits(matrix, options)
+        vars(self).update(call=call, matrix=matrix, sigma=sigma, bounds=bounds)
+
+    @property
+    def guaranteed(self) -> bool:
+        """Whether enough is known of the data for finite-sample intervals."""
+        return self.sigma is not None or self.bounds is not None
 
     def fit(
         self, method: str | None = None, *, alpha: float = 0.05, blocks: int | None = None,
@@ -98,8 +110,8 @@ class RobustMean:
         Parameters
         ----------
         method
-            "auto", "lee_valiant", or "mom" (median of means), "lepski" and "catoni", which have a finite-sample
-            radius. The default is "catoni" if the model has `sigma`, and "auto" otherwise.
+            "auto", "lee_valiant", or "mom" (median of means), "lepski", "catoni" and "betting", which have
+            finite-sample limits. The default is "catoni" with `sigma`, "betting" with `bounds`, and "auto" otherwise.
         alpha
             The intervals have level 1 - alpha. Every method but "auto" and "lepski" is tuned for it.
         blocks
@@ -107,26 +119,27 @@ class RobustMean:
         radius
             For "mom": "exact" (the default) inverts the binomial tail, and "2e" is the textbook's 2eσ/√⌊n/k⌋.
         rng
-            A seed or a Generator, for the blocks.
+            A seed or a Generator, for the blocks and for the order of the bets.
         """
         refuse_unknown("fit", unknown, ("method", "alpha", "blocks", "radius", "rng"))
         estimator = self._estimator(method, probability("alpha", alpha), blocks, radius)
-        units = by_cluster(self.matrix, plain_means=self.sigma is not None)
-        found = estimate_means(units, estimator, self.sigma, generator(rng), estimator.level)
+        summaries, _ = summarise(self.matrix)
+        found = estimate_means(
+            self.matrix, summaries, estimator, (self.sigma, self.bounds), generator(rng), estimator.level
+        )
         options = describe_call("fit", method=estimator.method, alpha=estimator.level, blocks=blocks, radius=radius)
         return RobustMeanResult(
             model=self, nobs=self.matrix.rows, n_dropped=self.matrix.dropped, call=f"{self.call}.{options}",
-            notes=tuple(notes_on(self.matrix, found, estimator, self.sigma)), seed=describe_seed(rng),
+            notes=tuple(notes_on(self.matrix, found, estimator, self.sigma, self.guaranteed)), seed=describe_seed(rng),
             estimator=estimator, found=found,
         )  # fmt: skip
 
     def _estimator(self, method: Any, alpha: float, blocks: Any, radius: Any) -> MeanEstimator:
-        default = "auto" if self.sigma is None else "catoni"
-        method = choice("method", default if method is None else method, ("auto", *BOUNDED, "lee_valiant"))
-        if self.sigma is not None and method not in BOUNDED:
-            raise StatselError(
-                f"method={method!r} has no use for sigma. Leave it out, or use 'catoni', 'mom' or 'lepski'."
-            )
+        method = method if method is None else choice("method", method, ("auto", *BOUNDED, "betting", "lee_valiant"))
+        method = guaranteed_method("method", method, self.sigma, self.bounds)
+        if self.guaranteed and method in ("auto", "lee_valiant"):
+            known = "sigma" if self.sigma is not None else "bounds"
+            raise StatselError(f"method={method!r} has no use for {known}. Leave one of them out.")
         if blocks is not None and method not in ("mom", "lee_valiant"):
             raise StatselError(f"blocks does not apply to method={method!r}. Leave it out, or use method='mom'.")
         if radius is not None and method != "mom":

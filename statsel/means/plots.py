@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from statsel.arrays import Floats, Ints
-from statsel.means.notes import series_name
 from statsel.multitest.plots import MOST_NAMED, MOST_POINTS, key_above, name_rows
 from statsel.report.axes import ACCENT, FAINT, MAIN, axes_or_new, label
-from statsel.subgaussian.wording import percent
+from statsel.subgaussian.wording import percent, series_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from statsel.means.result import RobustMeanResult
 
 
-def plot_means(result: "RobustMeanResult", ax: "Axes | None", positions: Ints) -> "Axes":
+def plot_means(result: "RobustMeanResult", ax: "Axes | None", positions: Ints, style=None) -> "Axes":
     """Draw the means at `positions`: by name if they are few, and in ascending order otherwise."""
     ax, found, matrix = axes_or_new(ax), result.found, result.model.matrix
     named = len(positions) <= MOST_NAMED

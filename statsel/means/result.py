@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats, Ints
-from statsel.options import probability, refuse_unknown
+from statsel.options import Seed, probability, refuse_unknown
 from statsel.report.document import Section
 from statsel.results.base import Result
 from statsel.subgaussian.fit import Estimates, MeanEstimator, refuse_level
@@ -52,7 +52,7 @@ class RobustMeanResult(Result):
     @property
     def guarantee(self) -> str:
         """Either "finite-sample", if a theorem gives the intervals their level at this n, or "asymptotic"."""
-        return "asymptotic" if self.model.sigma is None else "finite-sample"
+        return "finite-sample" if self.model.guaranteed else "asymptotic"
 
     @cached_property
     def labels(self) -> pd.Index:
@@ -83,7 +83,11 @@ class RobustMeanResult(Result):
         if isinstance(found.margin, Bound):
             if (smallest := float(found.margin.smallest_level[~np.isnan(found.estimate)].min())) > alpha:
                 raise refuse_level(alpha, smallest, int(found.n.max()), f"this fit of {self.method!r}")
-        elif found.binary.any():
+        elif found.summaries is not None:
+            if not self.model.guaranteed:
+                lower = np.where(lower < found.summaries.failure, found.summaries.failure, lower)
+                upper = np.where(upper > found.summaries.success, found.summaries.success, upper)
+        elif found.binary.any():  # as the first release computed it
             lower, upper = np.where(found.binary, wilson(found.centre, found.n, alpha), (lower, upper))
         return np.minimum(lower, found.estimate), np.maximum(upper, found.estimate)
 
@@ -91,6 +95,11 @@ class RobustMeanResult(Result):
         """Return an interval for each mean, taken alone, of level 1 - `alpha`; by default that of the fit.
 
         Another level changes the interval and not the estimate.
+
+        Parameters
+        ----------
+        alpha
+            The chance that an interval misses its mean.
         """
         lower, upper = map(self.model.matrix.restore, self.bounds(alpha))
         return pd.DataFrame({"ci_lower": lower, "ci_upper": upper}, self.labels)
@@ -98,8 +107,13 @@ class RobustMeanResult(Result):
     def summary_frame(self, alpha: float | None = None) -> pd.DataFrame:
         """Return a row for each mean, with the ordinary mean beside it.
 
-        `extreme` is the value farthest from the ordinary mean, and `mean_without` is that mean without it. With
-        clusters, `sd` and `extreme` are those of the clusters' values.
+        `extreme` is the value farthest from the ordinary mean, and `mean_without` is that mean without it. Like
+        `n` and `sd`, they describe the rows, with their weights, whether or not the rows are clustered.
+
+        Parameters
+        ----------
+        alpha
+            As for `conf_int`.
         """
         found, matrix = self.found, self.model.matrix
         extreme = np.where(found.high - found.mean >= found.mean - found.low, found.high, found.low)
@@ -115,26 +129,50 @@ class RobustMeanResult(Result):
         columns |= {"extreme": matrix.restore(extreme), "mean_without": matrix.restore(found.without)}
         return pd.DataFrame(columns, self.labels)
 
-    def pairwise(self, method: str = "holm", *, alpha: float | None = None, **unknown: Any) -> "MultipleTestResult":
-        """Compare every two groups, within every column, as one family of tests.
+    def pairwise(
+        self, method: str | None = None, *, control: Any = None, effect: Literal["difference", "ratio"] = "difference",
+        alpha: float | None = None, alternative: str = "two-sided", B: int | None = None, rng: Seed = 0, **unknown: Any,
+    ) -> "MultipleTestResult":  # fmt: skip
+        """Compare every two groups, or each with a control, within every column, as one family of tests.
+
+        After the default method, the effects are those of the ordinary means, as in `MultipleTest`.
 
         Parameters
         ----------
         method
-            The correction, as for `MultipleTest.from_pvalues`.
+            The correction, as for `MultipleTest.fit`. The default is "holm", or "maxT" against a control where the
+            intervals are asymptotic.
+        control
+            The group that each of the others is compared with.
+        effect
+            "difference", the later group less the earlier or the control, or "ratio".
         alpha
             The error rate to hold; by default that of the fit.
+        alternative, B, rng
+            As for `MultipleTest.fit`.
         """
         from statsel.means.pairs import compare_pairs
+        from statsel.multitest.procedure import Procedure
 
-        refuse_unknown("pairwise", unknown, ("method", "alpha"))
-        return compare_pairs(self, method, self.alpha if alpha is None else probability("alpha", alpha))
+        refuse_unknown("pairwise", unknown, ("method", "control", "effect", "alpha", "alternative", "B", "rng"))
+        test = "auto" if self.method == "lee_valiant" else self.method
+        method = "holm" if method is None and control is None else method
+        how = Procedure.checked(method, test, self.alpha if alpha is None else alpha, alternative, B, effect)
+        return compare_pairs(self, how, control, rng)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw a forest plot: each estimate with its interval, and the ordinary mean beside it."""
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
+        """Draw a forest plot: each estimate with its interval, and the ordinary mean beside it.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on; by default those of a new figure.
+        **style
+            `color`, `label` and Matplotlib's other line options.
+        """
         from statsel.means.plots import plot_means
 
-        return plot_means(self, ax, np.arange(len(self.labels)))
+        return plot_means(self, ax, np.arange(len(self.labels)), style)
 
     def summary(self) -> "Summary":
         from statsel.means.document import summary

@@ -1,7 +1,7 @@
 """A sample turned into the values of orthonormal functions, whose means are the coefficients of its density."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,17 @@ GRID = 4_097  # points at which the user's functions are examined
 
 @dataclass(frozen=True, eq=False)
 class BasisFacts:
-    """The functions that were tested. `peak` has their largest absolute values, `known` exactly or from a grid."""
+    """The functions that were tested. `peak` has their largest absolute values, `known` exactly or from a grid.
+
+    `ceiling` bounds the density over the uniform one.
+    """
 
     name: str
     variable: str
     support: str
     peak: Floats
     known: bool
+    ceiling: float = np.inf
 
 
 def basis_block(x: Any, basis: Any, p: Any, support: Any, sigma: Any) -> tuple[Block, BasisFacts, Floats | None]:
@@ -46,7 +50,10 @@ def basis_block(x: Any, basis: Any, p: Any, support: Any, sigma: Any) -> tuple[B
     ends = " to ".join(column.scale.describe(end, high - low) for end in (low, high))
     known = isinstance(basis, str)
     facts = BasisFacts(basis if known else "given", column.name, ends, peak, known)
-    return (names, values.T, {}), facts, None if sigma is None else _deviations(sigma, high - low, facts)
+    if sigma is None:
+        return (names, values.T, {}), facts, None
+    deviations = _deviations(sigma, high - low, facts)
+    return (names, values.T, {}), replace(facts, ceiling=float(sigma) ** 2 * (high - low)), deviations
 
 
 def _ends(column: Column, support: Any) -> tuple[float, float]:

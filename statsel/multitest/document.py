@@ -52,7 +52,7 @@ def _test_name(result: "MultipleTestResult") -> str:
     evidence = result.evidence
     if evidence is None:
         return "given"
-    if result.test != "t":
+    if result.test not in ("t", "auto", "permutation"):
         return ESTIMATORS[str(result.test)]
     if result.subject.kind == "pairs":
         return "Welch's t, stretched for skewness"

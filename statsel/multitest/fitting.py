@@ -1,150 +1,147 @@
-"""From a model and checked options to the decisions."""
+"""From data and a procedure to the decisions. `MultipleTest` and `pairwise()` both come here."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from statsel.arrays import Floats
 from statsel.data.matrix import Matrix
-from statsel.errors import StatselError
-from statsel.multitest import hypotheses as subjects
-from statsel.multitest.choice import skewed
-from statsel.multitest.corrections import CORRECTIONS, adjust
-from statsel.multitest.evidence import Evidence, bounded_evidence, panel_of, student_evidence
+from statsel.errors import StatselError, TooLittleData, present
+from statsel.multitest import contrasts, dependence, hypotheses
+from statsel.multitest.contrasts import Layout
+from statsel.multitest.corrections import adjust
+from statsel.multitest.evidence import Evidence
 from statsel.multitest.group_moments import GroupMoments
-from statsel.multitest.maximum import resample_count, step_down
-from statsel.options import choice, probability
-from statsel.subgaussian.clusters import by_cluster
-from statsel.subgaussian.fit import BOUNDED
-from statsel.subgaussian.wording import data_notes, remark, sigma_notes
-
-if TYPE_CHECKING:
-    from statsel.multitest.model import MultipleTest
-
-ALTERNATIVES = ("two-sided", "larger", "smaller")
-OVERRULED = 1e-4  # a p-value this far inside Bonferroni's bound needs a word if it is not rejected
+from statsel.multitest.maximum import by_normal_scores, by_permutation
+from statsel.multitest.paired import crossed, paired_evidence
+from statsel.multitest.permutation import mild_and_small, spreads_alike
+from statsel.multitest.procedure import Procedure
+from statsel.subgaussian.fit import Estimates
+from statsel.subgaussian.summaries import Summaries
+from statsel.subgaussian.weighted import Units
 
 
-@dataclass(frozen=True)
-class Procedure:
-    """The options of a fit, checked, with the defaults filled in."""
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Hypotheses about the means of a matrix, with a `null` value each.
 
-    method: str
-    test: str | None
-    alpha: float
-    alternative: str
-    B: int | None
+    `units` are those of `summarise`. `permutable` says that each hypothesis is about all the groups of its column.
+    """
 
-    @classmethod
-    def of(cls, model: "MultipleTest", method: Any, test: Any, alpha: Any, alternative: Any, B: Any) -> "Procedure":
-        """Check the options against each other and against the model."""
-        alpha, alternative = probability("alpha", alpha), choice("alternative", alternative, ALTERNATIVES)
-        method = method if method is None else choice("method", method, ("maxT", *CORRECTIONS))
-        if model.matrix is None:
-            given = {
-                "method='maxT'": method == "maxT",
-                "test": test is not None,
-                "alternative": alternative != "two-sided",
-            }
-            for option in (option for option, used in given.items() if used):
-                raise StatselError(
-                    f"{option} needs data, and only p-values were given. Leave it out, or test the data."
-                )
+    matrix: Matrix
+    found: Summaries
+    units: Units | None
+    layout: Layout
+    null: Floats
+    permutable: bool = False
+    least_variance: float = 0.0
+
+    def studentised(self, how: Procedure, rng: np.random.Generator) -> dict[str, Any]:
+        """Return the fields of the result of tests that estimate their standard errors."""
+        self._check(how)
+        permuted = self._to_permute(how, rng)
+        evidence, raw, influence = self._evidence(how, plain=how.test == "t" or permuted is not None)
+        fields = {"evidence": self._finished(evidence), "raw": raw, "guarantee": "asymptotic"}
+        if how.B is None:
+            return fields | {"adjusted": adjust(raw, how.method, how.alpha)}
+        tested, adjusted, steps = evidence.tested, np.full(len(raw), np.nan), np.zeros(len(raw), np.intp)
+        if permuted is not None:
+            found = by_permutation(permuted.take(tested), raw[tested], how.alternative, how.alpha, how.B, rng)
         else:
-            default = "t" if model.sigma is None or method == "maxT" else "catoni"
-            test = choice("test", default if test is None else test, ("t", *BOUNDED))
-            if test == "t" and model.sigma is not None:
+            if influence is None:
+                groups = dependence.within_groups(self.matrix, self.units)
+                draw = dependence.of_family(groups, self.found, self.layout, tested)
+            else:
+                draw = dependence.Correlated.of_influence(influence[:, tested].astype(float)).draw
+            sides = how.sides if evidence.root is None else 1
+            found = by_normal_scores(raw[tested], draw, len(self.found.n), sides, how.alpha, how.B, rng)
+        adjusted[tested], steps[tested], maxima = found
+        return fields | {"adjusted": adjusted, "resampled_steps": steps, "maxima": maxima}
+
+    def guaranteed(self, found: Estimates, how: Procedure, *, known: bool) -> dict[str, Any]:
+        """Return the fields of the result of sub-Gaussian or betting tests. `known` says that a theorem applies."""
+        self._check(how)
+        if self.layout.first is not None:
+            evidence = contrasts.guaranteed_pairs(
+                found, self.found.groups, self.layout, self.null, how.alpha, method=str(how.test), ratio=how.ratio
+            )
+        else:
+            short = np.isnan(found.estimate)
+            constant = (found.spread == 0) & ~short & (not known)
+            evidence = Evidence(found.estimate, found.estimate, self.null, found.margin, found.n, constant, short)
+        raw = evidence.pvalues(how.alternative)
+        fields = {"evidence": self._finished(evidence), "raw": raw, "adjusted": adjust(raw, how.method, how.alpha)}
+        return fields | {"guarantee": hypotheses.guarantee_of(how.method, known)}
+
+    def _check(self, how: Procedure) -> None:
+        matrix, k = self.matrix, self.found.groups
+        if (self.found.n.reshape(-1, k) > 1).any(axis=0).sum() < min(k, 2):
+            what = "clusters" if matrix.n_clusters else "rows"
+            raise TooLittleData(f"A test needs two or more {what}{' in each of two groups' * (k > 1)}. Add data.")
+        if k > 1 and self.layout.first is None:
+            if how.alternative != "two-sided" or self.null.any() or how.ratio:
                 raise StatselError(
-                    "sigma does not apply to t-tests or to method='maxT', which estimate it. "
-                    "Leave sigma out, or fit with method='holm' and test='catoni', 'mom' or 'lepski'."
+                    f"alternative, null and effect need one effect, and {matrix.grouping!r} has {k:,} groups. "
+                    "Name a control=, or keep two groups with subset=."
                 )
-        method = method or ("maxT" if test == "t" else "holm")
-        if method == "maxT" and test != "t":
-            raise StatselError(f"method='maxT' resamples t statistics, not test={test!r}. Use method='holm' with it.")
-        if method != "maxT" and B is not None:
-            raise StatselError(f"B applies to method='maxT' only, and {method!r} resamples nothing. Leave B out.")
-        return cls(method, test, alpha, alternative, resample_count(B, alpha) if method == "maxT" else None)
+            if crossed(matrix, self.units):
+                raise StatselError(
+                    f"Clusters span the {k:,} groups of {matrix.grouping!r}, and no joint test allows for that. "
+                    "Name a control=, or compare all pairs with RobustMean.from_formula(...).fit().pairwise()."
+                )
+        if how.ratio:
+            self._check_ratio()
 
+    def _check_ratio(self) -> None:
+        matrix, k = self.matrix, self.found.groups
+        if k == 1 or self.null.any():
+            raise StatselError("effect='ratio' compares groups, against a ratio of 1. Use 'y ~ group', without null.")
+        unusable = (self.found.centre < 0).reshape(-1, k).any(axis=1)
+        unusable[[column for column, scale in matrix.scales.items() if scale.kind != "duration"]] = True
+        if unusable.any():
+            raise StatselError(
+                f"A ratio needs amounts with positive means, which {matrix.names[unusable.argmax()]!r} does not have. "
+                "Leave effect out to compare differences."
+            )
 
-def fit_data(model: "MultipleTest", matrix: Matrix, how: Procedure, rng: np.random.Generator) -> dict[str, Any]:
-    """Return the fields of the result that depend on the data."""
-    plain_means = model.sigma is not None
-    units = by_cluster(matrix, plain_means=plain_means)
-    if how.test == "t":
-        fields, notes = _student(model, units, how, rng)
-    else:
-        fields, notes = _bounded(model, units, how, rng)
-    subject = subjects.subject_of(units, model.null, model.sigma, model.basis)
-    notes = [
-        *data_notes(matrix, plain_means=plain_means),
-        *subjects.small_group_notes(units),
-        *subjects.untested_notes(fields["evidence"], subject.labels),
-        *notes,
-        *subjects.assumption_notes(how.method),
-    ]
-    return fields | {"subject": subject, "notes": tuple(notes), "nobs": matrix.rows, "n_dropped": matrix.dropped}
+    def _to_permute(self, how: Procedure, rng: np.random.Generator) -> GroupMoments | None:
+        """Return the rows, if they are to be permuted."""
+        matrix = self.matrix
+        possible = self.permutable and matrix.independent and matrix.reduced is None and not how.ratio
+        if how.test == "permutation" and not possible:
+            raise StatselError(
+                "test='permutation' needs groups of independent, unweighted rows in memory, and one difference or "
+                "one joint test for each column. Leave test out."
+            )
+        if not possible or how.B is None or not (how.test == "permutation" or mild_and_small(self.found, matrix.sizes)):
+            return None
+        values, large = matrix.repeated().by_group(), matrix.sizes > 1
+        rows = GroupMoments.of(values if large.all() else values[np.repeat(large, matrix.sizes)], matrix.sizes[large])
+        if self.layout.first is not None and self.null.any():
+            rows = rows.shifted(self.null)
+        return rows if how.test == "permutation" or spreads_alike(rows, rng) else None
 
+    def _evidence(self, how: Procedure, *, plain: bool) -> tuple[Evidence, Floats, Floats | None]:
+        """Return the evidence, the p-values, and for groups that share clusters the influence of each cluster."""
+        found, influence = self.found, None
+        if found.groups == 1:
+            evidence = contrasts.one_sample(found, self.null, plain=plain, least_variance=self.least_variance)
+        elif self.layout.first is None:
+            return *contrasts.all_groups(found, plain=plain), None
+        elif crossed(self.matrix, self.units):
+            evidence, influence = paired_evidence(
+                present(self.units), found, self.layout, self.null, plain=plain, ratio=how.ratio
+            )
+        else:
+            evidence = contrasts.independent_pairs(found, self.layout, self.null, plain=plain, ratio=how.ratio)
+        return evidence, evidence.pvalues(how.alternative), influence
 
-def _bounded(
-    model: "MultipleTest", units: Matrix, how: Procedure, rng: np.random.Generator
-) -> tuple[dict[str, Any], list[str]]:
-    sigma, basis = model.sigma, model.basis
-    if sigma is None and basis is not None and basis.known:
-        sigma = basis.peak
-    sides = 2 if how.alternative == "two-sided" else 1
-    evidence, found = bounded_evidence(
-        units, model.null, sigma, str(how.test), how.alpha, sides, rng, skip_constant=basis is None
-    )
-    raw = evidence.pvalues(how.alternative)
-    fields = {"evidence": evidence, "raw": raw, "adjusted": adjust(raw, how.method, how.alpha)}
-    notes = sigma_notes(found, sigma, lambda series: units.names[series // len(units.levels)])
-    return fields | {"guarantee": subjects.guarantee_of(how.method, sigma is not None)}, notes
-
-
-def _student(
-    model: "MultipleTest", units: Matrix, how: Procedure, rng: np.random.Generator
-) -> tuple[dict[str, Any], list[str]]:
-    group_moments = panel_of(units)
-    if len(group_moments.sizes) > 2 and (how.alternative != "two-sided" or model.null.any()):
-        raise StatselError(
-            f"alternative and null need one effect, and {units.grouping!r} has {len(group_moments.sizes):,} groups. "
-            "Leave them out, or keep two groups with subset=."
-        )
-    # Under the uniform density, an orthonormal function has variance 1.
-    evidence = student_evidence(group_moments, model.null, float(model.basis is not None))
-    raw = evidence.pvalues(how.alternative)
-    fields: dict[str, Any] = {"evidence": evidence, "raw": raw, "guarantee": "asymptotic"}
-    borrowed = (
-        ((group_moments.variance == 0) & (group_moments.count > 1)).any(axis=0)
-        & ~np.isnan(raw)
-        & (len(group_moments.sizes) > 1)
-    )
-    notes = remark(borrowed, units.names.__getitem__, "A constant group was given its column's variance in: {}.")
-    group_moments = group_moments.take(evidence.tested)
-    if how.B is not None:
-        fields |= _resampled(group_moments, evidence, raw, how, how.B, rng)
-        overruled = (raw * len(evidence.tested) < OVERRULED * how.alpha) & (fields["adjusted"] > how.alpha)
-        notes += remark(
-            overruled,
-            units.names.__getitem__,
-            "Resampling does not bear out the very small p-value of: {}. Extreme values or very small groups make "
-            "the statistic erratic; check those.",
-        )
-        return fields, [*notes, *subjects.scheme_notes(fields["maxima"].scheme, group_moments.count)]
-    warning = "The data are skewed, and t-tests then reject too often. The default, method='maxT', allows for that."
-    return fields | {"adjusted": adjust(raw, how.method, how.alpha)}, notes + [warning] * skewed(group_moments)
-
-
-def _resampled(
-    group_moments: GroupMoments, evidence: Evidence, raw: Floats, how: Procedure, B: int, rng: np.random.Generator
-) -> dict[str, Any]:
-    tested, statistic = evidence.tested, evidence.statistic
-    assert statistic is not None
-    if len(group_moments.sizes) == 2 and evidence.null.any():
-        group_moments = group_moments.shifted(evidence.null[tested])
-    adjusted, steps = np.full(len(raw), np.nan), np.zeros(len(raw), np.intp)
-    adjusted[tested], steps[tested], maxima = step_down(
-        group_moments, statistic[tested], how.alternative, how.alpha, B, rng
-    )
-    return {"adjusted": np.maximum(adjusted, raw), "resampled_steps": steps, "maxima": maxima}
+    def _finished(self, evidence: Evidence) -> Evidence:
+        """Return the evidence with `n` counting rows, and the independent units beside it if those are clusters."""
+        counts = self.matrix.counts.T
+        if self.layout.first is None:
+            rows = counts.sum(axis=1)
+        else:
+            rows = sum(counts.ravel()[each] for each in self.layout.series(self.found.groups))
+        return replace(evidence, n=rows, clusters=None if self.matrix.n_clusters is None else evidence.n)

@@ -1,6 +1,6 @@
 """Columns within groups, reduced to what Student's and Welch's statistics need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,21 +61,12 @@ class GroupMoments:
         values[self.sizes[0] :] -= difference / self.unit
         return GroupMoments.of(values, self.sizes)
 
-    @cached_property
-    def residuals(self) -> Floats:
-        """The values less the means of their groups."""
-        return _less(self.values, self.mean, self.sizes, self.present)
-
-    def shape(self) -> Floats:
-        """Return the skewness of each mean, or difference of two, and the relative variance of its squared error."""
-        count, groups = np.maximum(self.count, 1), np.split(self.residuals, self.sizes.cumsum()[:-1])
-        pull = np.array([[-1.0], [1.0]])[-len(self.sizes) :] / count
-        second, third, fourth = (
-            np.array([np.einsum(",".join(["ij"] * power) + "->j", *[group] * power) for group in groups]) * pull**power
-            for power in (2, 3, 4)
-        )
-        total, scatter = np.maximum(second.sum(axis=0), 1e-100), (fourth - second * second / count).sum(axis=0)
-        return np.array([third.sum(axis=0) / total**1.5, np.maximum(scatter, 0) / total**2])
+    def centred(self, columns: Bools) -> "GroupMoments":
+        """Return the panel with the means of the groups taken off the marked columns."""
+        if not columns.any():
+            return self
+        values = _less(self.values, self.mean * columns, self.sizes, self.present)
+        return replace(self, values=values, mean=self.mean * ~columns)
 
     @cached_property
     def overall_variance(self) -> Floats:

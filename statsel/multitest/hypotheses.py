@@ -1,83 +1,168 @@
 """The hypotheses of each kind of model in words, and the notes on how they were tested."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
 from statsel.data.matrix import Matrix
 from statsel.multitest.basis import BasisFacts
+from statsel.multitest.contrasts import Layout
 from statsel.multitest.corrections import CORRECTIONS
 from statsel.multitest.evidence import Evidence
-from statsel.multitest.resampling import FEWEST_TO_BOOTSTRAP
-from statsel.multitest.result import HypothesisFamily
+from statsel.multitest.maximum import PERMUTED
+from statsel.subgaussian.calibration import Calibrated
+from statsel.subgaussian.margins import student_quantile
+from statsel.subgaussian.summaries import Summaries
 from statsel.subgaussian.wording import counted, name_of, remark
 
 BASIS_NAMES = {"fourier": "Fourier", "haar": "Haar", "legendre": "Legendre"}
-SCHEMES = {
-    "permutation": "Rows were permuted among the groups, whose spreads and skewness showed no common difference. "
-    "The level is exact if the groups have one distribution.",
-    "rotation": "The residuals showed no skewness, so they were rotated at random, as suits normal data.",
-    "simulation": "The rows are too few to show how the columns are related, and showed no skewness, so the columns "
-    "were simulated as independent and normal. The level rests on that normality.",
-    "bootstrap": "The residuals were bootstrapped, which allows for skewness and for unequal variances.",
-}
+MUCH_LONGER = 1.5  # an interval this many times as long as Student's, on one side, deserves a word
+NOTED = 10_000  # hypotheses whose intervals are examined for that
 
 
-def subject_of(units: Matrix, null: Floats, sigma: Floats | None, basis: BasisFacts | None) -> HypothesisFamily:
-    """Return what a model with data tests."""
-    labels, n = pd.Index(units.names), int(units.counts.max())
-    if basis is not None:
-        name = BASIS_NAMES.get(basis.name, basis.name)
-        hypotheses = (
-            f"each coefficient of the density of {basis.variable} in the {name} basis is zero, "
-            f"as it is if the density is uniform from {basis.support}"
-        )
-        bound = (1.0, n, 1 / float(basis.peak.max()))
+@dataclass(frozen=True, eq=False)
+class HypothesisFamily:
+    """What was tested: a title, the hypotheses in a sentence, the name of an estimate, and a label for each.
+
+    `kind` is "means", "groups", "basis", "pairs", "control" or "pvalues". `minimax` is set where the lower bound
+    applies: the standard deviation, the number of observations and the largest effect that its alternatives can have.
+    """
+
+    kind: str
+    title: str
+    hypotheses: str
+    effect: str
+    labels: pd.Index
+    minimax: tuple[float, int, float] | None = None
+    layout: Layout | None = None
+
+
+def _columns_in_words(matrix: Matrix) -> tuple[str, str]:
+    """Return the columns as a title names them, and their means as a sentence does."""
+    names = matrix.names
+    what = ", ".join(names) if len(names) <= 3 else f"{len(names):,} columns"
+    return what, f"the mean of {what}" if len(names) == 1 else "each column's mean"
+
+
+def _null_in_words(matrix: Matrix, null: Floats) -> str:
+    common = bool((null == null[0]).all()) and not (matrix.scales and matrix.grouping is None)
+    return f"{null[0]:.12g}" if common else "its null value"
+
+
+def of_basis(matrix: Matrix, basis: BasisFacts) -> HypothesisFamily:
+    """Return the hypotheses that a density's coefficients are zero."""
+    hypotheses = (
+        f"each coefficient of the density of {basis.variable} in the {BASIS_NAMES.get(basis.name, basis.name)} basis "
+        f"is zero, as it is if the density is uniform from {basis.support}"
+    )
+    # The alternatives 1 + rφ must be densities, and stay below the known ceiling.
+    bound = 1.0, int(matrix.counts.max()), min(1, max(basis.ceiling - 1, 0)) / float(basis.peak.max())
+    title = f"Density of {basis.variable} against the uniform"
+    return HypothesisFamily("basis", title, hypotheses, "coefficient", pd.Index(matrix.names), bound)
+
+
+def of_columns(
+    matrix: Matrix, layout: Layout, null: Floats, sigma: Floats | None, found: Summaries, ratio: bool
+) -> HypothesisFamily:
+    """Return one hypothesis for each column: on its mean, or on the means of its groups."""
+    (what, mean), labels, value = _columns_in_words(matrix), pd.Index(matrix.names), _null_in_words(matrix, null)
+    if matrix.grouping is None:
+        known = None if sigma is None else (float(sigma.min()), int(found.n.max()), math.inf)
         return HypothesisFamily(
-            "basis", f"Density of {basis.variable} against the uniform", hypotheses, "coefficient", labels, bound
+            "means", f"Tests of the mean of {what}", f"{mean} is {value}", "mean", labels, known, layout
         )
-    what = units.names[0] if len(labels) == 1 else f"{len(labels):,} columns"
-    mean = f"the mean of {what}" if len(labels) == 1 else "each column's mean"
-    common = bool((null == null[0]).all()) and not (units.scales and units.grouping is None)
-    value = f"{null[0]:.12g}" if common else "its null value"
-    if units.grouping is None:
-        known = None if sigma is None else (float(sigma.min()), n, math.inf)
-        return HypothesisFamily("means", f"Tests of the mean of {what}", f"{mean} is {value}", "mean", labels, known)
-    title, levels = f"Tests of {what} by {units.grouping}", compared_levels(units)
-    if len(levels) > 2:
-        hypotheses = f"{mean} is the same in all {len(levels):,} groups of {units.grouping}"
-        return HypothesisFamily("groups", title, hypotheses, "range of the group means", labels)
-    first, second = map(name_of, levels)
+    title = f"Tests of {what} by {matrix.grouping}"
+    if layout.first is None or layout.second is None:
+        hypotheses = f"{mean} is the same in all {len(large_groups(found)):,} groups of {matrix.grouping}"
+        return HypothesisFamily("groups", title, hypotheses, "range of the group means", labels, None, layout)
+    first, second = (name_of(matrix.levels[each[0]]) for each in (layout.first, layout.second))
     hypotheses = f"{mean} is the same in {second} as in {first}"
     hypotheses = f"{mean} in {second} less that in {first} is {value}" if null.any() else hypotheses
-    return HypothesisFamily("groups", title, hypotheses, f"difference in means, {second} minus {first}", labels)
+    effect = f"ratio of means, {second} over {first}" if ratio else f"difference in means, {second} minus {first}"
+    return HypothesisFamily("groups", title, hypotheses, effect, labels, None, layout)
 
 
-def compared_levels(units: Matrix) -> list[object]:
-    """Return the groups that are large enough to be compared."""
-    return [level for level, size in zip(units.levels, units.sizes, strict=True) if size > 1]
+def of_pairs(matrix: Matrix, layout: Layout, control: int | None, null: Floats, ratio: bool) -> HypothesisFamily:
+    """Return the hypotheses on pairs of groups: all of them, or those with the `control`."""
+    assert layout.first is not None and layout.second is not None
+    names = [f"({name_of(level)})" if isinstance(level, tuple) else name_of(level) for level in matrix.levels]
+    count, sign, (what, mean) = (
+        len(layout.column) // len(matrix.names),
+        "/" if ratio else "-",
+        _columns_in_words(matrix),
+    )
+    pairs = zip(layout.first[:count].tolist(), layout.second[:count].tolist(), strict=True)
+    labels = pd.Index([f"{names[b]} {sign} {names[a]}" for a, b in pairs])
+    if len(matrix.names) > 1:
+        labels = pd.MultiIndex.from_product([matrix.names, labels], names=["variable", "pair"])
+    effect = "ratio of means" if ratio else "difference in means"
+    if control is None:
+        title = f"Pairwise comparisons of {what} by {matrix.grouping}"
+        hypotheses = f"{mean} is the same in each pair of groups of {matrix.grouping}"
+        return HypothesisFamily("pairs", title, hypotheses, effect, labels, None, layout)
+    relation = (
+        f"less that in {names[control]} is {_null_in_words(matrix, null)}"
+        if null.any()
+        else f"is that in {names[control]}"
+    )
+    title = f"Comparisons of {what} with {names[control]}, by {matrix.grouping}"
+    hypotheses = f"{mean} in each other group of {matrix.grouping} {relation}"
+    return HypothesisFamily("control", title, hypotheses, effect, labels, None, layout)
 
 
-def untested_notes(evidence: Evidence, labels: pd.Index) -> list[str]:
-    """Return which hypotheses were left out of the family."""
+def large_groups(found: Summaries) -> list[int]:
+    """Return the groups that have enough independent values to be compared."""
+    return list(map(int, np.flatnonzero((found.n.reshape(-1, found.groups) > 1).any(axis=0))))
+
+
+def group_notes(matrix: Matrix, found: Summaries) -> list[str]:
+    """Return which groups were left out, and which had no spread of their own."""
+    if found.groups == 1:
+        return []
+    small = ~np.isin(np.arange(found.groups), large_groups(found))
+    tied = ((found.se == 0) & (found.borrowed_se(between=True) > 0) & ~found.proportion).reshape(-1, found.groups)
+    what = "clusters" if matrix.n_clusters else "rows"
     return [
-        *remark(evidence.constant, labels.__getitem__, "Constant, so not tested and not counted: {}."),
-        *remark(evidence.short, labels.__getitem__, "Too few values for this test, so not tested and not counted: {}."),
+        *remark(small, matrix.levels.__getitem__, f"Groups with fewer than two {what} were left out: {{}}."),
+        *remark(tied.any(axis=1), matrix.names.__getitem__, "A constant group was given its column's variance in: {}."),
     ]
 
 
-def small_group_notes(units: Matrix) -> list[str]:
-    """Return which groups were left out."""
-    what = "clusters" if units.n_clusters else "rows"
-    return remark(units.sizes < 2, units.levels.__getitem__, f"Groups with fewer than two {what} were left out: {{}}.")
+def decision_notes(fields: dict[str, Any], labels: pd.Index, method: str) -> list[str]:
+    """Return which hypotheses were left out of the family, where the tests were cautious, and what they assume."""
+    evidence, name = fields["evidence"], labels.__getitem__
+    notes = remark(evidence.constant, name, "Constant, so not tested and not counted: {}.")
+    notes += remark(evidence.short, name, "Too few values for this test, so not tested and not counted: {}.")
+    if evidence.unpaired is not None:
+        notes += remark(
+            evidence.unpaired > 0,
+            name,
+            f"Clusters that lack one of the two groups (up to {evidence.unpaired.max():,}) were left out of: {{}}. "
+            "The comparison is of those that have both, who may differ from the others.",
+        )
+    notes += remark(
+        _lengthened(evidence),
+        name,
+        "Skewed data or few events could mislead a t-test, so the test is more cautious on one side for: {}.",
+    )
+    if "maxima" in fields and fields["maxima"].scheme == PERMUTED:
+        notes.append("Rows were permuted among the groups. The level is exact if the groups have one distribution.")
+    return notes + assumption_notes(method)
 
 
-def scheme_notes(scheme: str, count: Floats) -> list[str]:
-    """Return how the data were resampled, given the number of values in each group and column."""
-    tiny = scheme == "bootstrap" and bool(((count > 1) & (count < FEWEST_TO_BOOTSTRAP)).any())
-    warning = f"Means of fewer than {FEWEST_TO_BOOTSTRAP} values were taken as normal, and may be rejected too often."
-    return [SCHEMES[scheme]] + [warning] * tiny
+def _lengthened(evidence: Evidence) -> Any:
+    """Mark the hypotheses whose 95% interval is much longer than Student's on one side."""
+    marked, tested = np.zeros(len(evidence.n), bool), evidence.tested[:NOTED]
+    if isinstance(margin := evidence.margin, Calibrated):
+        margin = margin.take(tested)
+        marked[tested] = np.maximum(*margin.reach(0.05, 2)) > MUCH_LONGER * margin.se * student_quantile(
+            0.025, margin.df
+        )
+    return marked
 
 
 def pvalue_notes(absent: int) -> list[str]:

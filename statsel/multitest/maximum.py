@@ -1,4 +1,4 @@
-"""The step-down maximum test of a panel."""
+"""The step-down maximum test: over correlated normal scores, or over permutations."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ import numpy as np
 from statsel import limits
 from statsel.arrays import Floats, Ints
 from statsel.errors import StatselError
-from statsel.multitest.choice import choose_scheme
-from statsel.multitest.group_moments import GroupMoments
-from statsel.multitest.resampling import Bootstrap, NullResampler, Permutation
+from statsel.multitest.corrections import adjust, correction_steps
+from statsel.multitest.dependence import Draw
+from statsel.multitest.group_moments import GroupMoments, statistic
+from statsel.multitest.permutation import BLOCK_ENTRIES, Permutation
 from statsel.multitest.step_down import TIE, StepDownMaxT, critical_value
 from statsel.options import integer
 from statsel.progress import progress
@@ -18,23 +19,23 @@ from statsel.subgaussian.margins import normal_score, student_score
 
 RESAMPLES = 1_999
 RESAMPLES_IN_TAIL = 20  # by default, at least this many resamples lie beyond the critical value
-PILOT, PILOT_QUANTILE = 100, 0.95  # the resamples, and their quantile, that measure the tail of each column
-HEAVY_TAIL = 1.6  # a column whose quantile is this many times the lower quartile of all columns' is scaled down to that
+NORMAL, PERMUTED = "correlated normal scores", "permutations"
+EVIDENT = 0.1  # a p-value below this share of Bonferroni's bound shows an effect, which is removed before permuting
 
 
 @dataclass(frozen=True, eq=False)
 class Maxima:
-    """The resampled maxima of the scores: one sorted row, or a row each for the upper and for the lower tail.
+    """The resampled maxima of the scores, as a sorted row.
 
-    A score is a statistic, brought to the normal scale if the columns differ in `df`, and divided by its `scale`.
-    `shape` is that of `GroupMoments.shape`, for bootstrapped t statistics.
+    Permuted statistics are brought to the normal scale if the columns differ in `df`. The first release also saved
+    bootstraps, with a row for each tail, a `scale` for each column, and the `shape` of each estimate's distribution.
     """
 
     scheme: str
     values: Floats
     df: Floats | None
     scale: Floats
-    shape: Floats | None
+    shape: Floats | None = None
 
     def critical(self, alpha: float) -> tuple[Floats, Floats]:
         """Return the sizes that a positive and a negative statistic must exceed at the first step."""
@@ -45,11 +46,17 @@ class Maxima:
         upper, lower = (size if self.df is None else student_score(size, self.df) for size in sizes)
         return upper, lower
 
+    def level(self, alpha: float, sides: int) -> float:
+        """Return the p-value that the first step rejects, for normal scores. It is no stricter than Bonferroni's."""
+        from scipy.special import ndtr
+
+        return float(np.clip(sides * ndtr(-self.critical(alpha)[0][0]), alpha / len(self.scale), alpha))
+
 
 def too_few_resamples(B: int, alpha: float) -> StatselError:
     """Return the error for a number of resamples with which nothing could be rejected."""
     return StatselError(
-        f"B={B:,} resamples cannot reach alpha={alpha:g}. Fit with B of at least {math.ceil(2 / alpha) - 1:,}, "
+        f"B={B:,} resamples cannot reach alpha={alpha:g}. Fit with B of at least {math.ceil(1 / alpha) - 1:,}, "
         f"better {math.ceil(RESAMPLES_IN_TAIL / alpha):,}, or with method='holm'."
     )
 
@@ -64,60 +71,64 @@ def resample_count(B: int | None, alpha: float) -> int:
     return count
 
 
-def step_down(
-    group_moments: GroupMoments, observed: Floats, alternative: str, alpha: float, B: int, rng: np.random.Generator
-) -> tuple[Floats, Ints, Maxima]:
-    """Return the adjusted p-values, the step at which each column is rejected, and the maxima.
-
-    Under skew the two tails of a bootstrapped statistic differ greatly, so each is tested at half the level.
-    """
-    scheme = choose_scheme(group_moments, rng)
-    if isinstance(scheme, Permutation):
-        observed = scheme.observed()
-    both = alternative == "two-sided" and len(group_moments.sizes) <= 2
-    signs = [-1] if alternative == "smaller" else [1, -1] if both and isinstance(scheme, Bootstrap) else [1]
-    if len(signs) / (B + 1) > alpha:
-        raise too_few_resamples(B, alpha)
-    df = _unequal_df(group_moments)
-    scale = _tail_scale(scheme, df, rng)
-
-    def scores(statistics: Floats) -> list[Floats]:
-        score = statistics if df is None else normal_score(statistics, df.astype(statistics.dtype))
-        score = score if (scale == 1).all() else score / scale.astype(score.dtype)
-        return [np.abs(score)] if both and len(signs) == 1 else [score if sign > 0 else -score for sign in signs]
-
-    ladders = [StepDownMaxT(score) for score in scores(np.clip(observed, -1e100, 1e100))]
-    starts = range(0, B, scheme.block)
+def _stepped(observed: Floats, draw: Draw, block: int, B: int, rng: np.random.Generator) -> StepDownMaxT:
+    step_down, starts = StepDownMaxT(observed), range(0, B, block)
     for start in progress(starts, "Resampling", len(starts)):
-        for step_down, score in zip(ladders, scores(scheme.draw(min(scheme.block, B - start), rng)), strict=True):
-            step_down.add(score)
-    adjusted = np.minimum(len(signs) * np.min([step_down.adjusted() for step_down in ladders], axis=0), 1)
-    steps = np.max([step_down.steps(alpha / len(signs)) for step_down in ladders], axis=0)
-    shape = group_moments.shape() if isinstance(scheme, Bootstrap) and len(group_moments.sizes) <= 2 else None
-    return (
-        adjusted,
-        steps,
-        Maxima(scheme.name, np.array([step_down.maxima() for step_down in ladders]), df, scale, shape),
+        step_down.add(draw(min(block, B - start), rng))
+    return step_down
+
+
+def by_normal_scores(
+    pvalues: Floats, draw: Draw, series: int, sides: int, alpha: float, B: int, rng: np.random.Generator
+) -> tuple[Floats, Ints, Maxima]:
+    """Return the adjusted p-values, the step at which each is rejected, and the maxima (Romano and Wolf, 2005).
+
+    The simulation only gives credit for dependence, so its noise is not allowed to do worse than Holm's procedure.
+    """
+    from scipy.special import ndtri
+
+    observed, block = (
+        -ndtri(np.minimum(pvalues / sides, 1 - 1e-16)),
+        max(BLOCK_ENTRIES // max(len(pvalues), series), 16),
     )
+    step_down = _stepped(observed, draw if sides == 1 else lambda count, rng: np.abs(draw(count, rng)), block, B, rng)
+    holm = adjust(pvalues, "holm", alpha)
+    steps = np.array([step_down.steps(alpha), correction_steps(pvalues, holm, "holm", alpha)])
+    step = np.where((steps > 0).all(axis=0), steps.min(axis=0), steps.max(axis=0))
+    maxima = Maxima(NORMAL, step_down.maxima()[None], None, np.ones(len(pvalues)))
+    return np.clip(step_down.adjusted(), pvalues, holm), step, maxima
+
+
+def by_permutation(
+    group_moments: GroupMoments, pvalues: Floats, alternative: str, alpha: float, B: int, rng: np.random.Generator
+) -> tuple[Floats, Ints, Maxima]:
+    """Return the same from permutations of the rows (Westfall and Young, 1993).
+
+    Columns with evident effects are centred first. Left in, those effects would make the permuted columns look more
+    related than their errors are, and the intervals too short.
+    """
+    scheme, df = (
+        Permutation(group_moments.centred(pvalues < EVIDENT * alpha / len(pvalues))),
+        _unequal_df(group_moments),
+    )
+
+    def scores(statistics: Floats) -> Floats:
+        score = statistics if df is None else normal_score(statistics, df.astype(statistics.dtype))
+        return np.abs(score) if alternative == "two-sided" else score if alternative == "larger" else -score
+
+    with np.errstate(all="ignore"):
+        observed = np.clip(
+            np.nan_to_num(statistic(group_moments.mean, group_moments.errors, group_moments.count)), -1e100, 1e100
+        )
+    step_down = _stepped(scores(observed), lambda count, rng: scores(scheme.draw(count, rng)), scheme.block, B, rng)
+    maxima = Maxima(PERMUTED, step_down.maxima()[None], df, np.ones(len(pvalues)))
+    return np.maximum(step_down.adjusted(), pvalues), step_down.steps(alpha), maxima
 
 
 def _unequal_df(group_moments: GroupMoments) -> Floats | None:
     """Return each column's degrees of freedom for equal variances, if missing values make them differ."""
     if group_moments.present is None or len(group_moments.sizes) > 2:
         return None
-    df: Floats = (1 / group_moments.count).sum(axis=0) ** 2 / (
-        1 / (group_moments.count**2 * (group_moments.count - 1))
-    ).sum(axis=0)
+    count = group_moments.count
+    df: Floats = (1 / count).sum(axis=0) ** 2 / (1 / (count**2 * (count - 1))).sum(axis=0)
     return df
-
-
-def _tail_scale(scheme: NullResampler, df: Floats | None, rng: np.random.Generator) -> Floats:
-    """Return what to divide each column's scores by, so that an outlier in one cannot set the bar for all."""
-    if scheme.p == 1 or not isinstance(scheme, Bootstrap):
-        return np.ones(scheme.p)
-    pilot = np.vstack([scheme.draw(min(scheme.block, PILOT - done), rng) for done in range(0, PILOT, scheme.block)])
-    rank = int(PILOT_QUANTILE * PILOT)
-    tails = np.partition(np.abs(pilot if df is None else normal_score(pilot, df)), rank, axis=0)[rank].astype(float)
-    usual = max(np.partition(tails, (len(tails) - 1) // 4)[(len(tails) - 1) // 4], 1.96)
-    scale: Floats = np.maximum(tails / (HEAVY_TAIL * usual), 1)
-    return scale

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,19 +10,20 @@ import pandas as pd
 from statsel import limits
 from statsel.arrays import Floats
 from statsel.data.columns import numeric_column
-from statsel.data.design import Design
-from statsel.data.matrix import Matrix, Missing, shown_options
+from statsel.data.matrix import Matrix, Missing, RowOptions
 from statsel.data.sample import ArraySample
 from statsel.errors import StatselError
 from statsel.multitest import hypotheses as subjects
 from statsel.multitest.basis import BasisFacts, basis_block
+from statsel.multitest.contrasts import control_group
 from statsel.multitest.corrections import adjust
-from statsel.multitest.fitting import Procedure, fit_data
-from statsel.multitest.result import HypothesisFamily, MultipleTestResult
+from statsel.multitest.hypotheses import HypothesisFamily
+from statsel.multitest.procedure import Procedure
+from statsel.multitest.result import MultipleTestResult
+from statsel.multitest.testing import fit_data
 from statsel.options import Seed, generator, refuse_unknown
 from statsel.results.calls import describe_call, describe_seed
-
-_OPTIONS = ("null", "sigma", "cluster", "missing")
+from statsel.subgaussian.reading import OPTIONS, known_limits, read_matrix, shown_options
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -32,13 +33,20 @@ class MultipleTest:
     Parameters
     ----------
     data
-        An array or a frame with a column for each hypothesis.
+        An array or a frame with a column for each hypothesis. A Dask collection or a pyarrow dataset is read in parts.
     null
         The mean under the hypothesis: one value, one for each column, or a mapping by column name.
     sigma
         A known bound on the standard deviation, given in the same ways. It makes the tests finite-sample.
+    bounds
+        Known limits `(low, high)` of the values, or a mapping of such pairs by column name. Like `sigma`, they give
+        finite-sample guarantees.
     cluster
         A label for each row. Rows with the same label may depend on each other.
+    weights
+        Sampling weights. The errors are those of a survey, also with `cluster`.
+    freq_weights
+        How many times each row was observed.
     missing
         "drop" drops and counts missing values, column by column; "raise" refuses them.
 
@@ -55,18 +63,22 @@ class MultipleTest:
     sigma: Floats | None
     basis: BasisFacts | None
     given: pd.Series | None
+    bounds: Floats | None = None
+    control: int | None = None
 
     def __init__(
-        self, data: Any, *, null: Any = 0.0, sigma: Any = None, cluster: Any = None, missing: Missing = "drop",
-        **unknown: Any,
+        self, data: Any, *, null: Any = 0.0, sigma: Any = None, bounds: Any = None,
+        cluster: Any = None, weights: Any = None, freq_weights: Any = None, missing: Missing = "drop", **unknown: Any,
     ) -> None:  # fmt: skip
-        refuse_unknown("MultipleTest", unknown, _OPTIONS)
-        call = describe_call("MultipleTest", "data", **_changed(null, sigma, cluster, missing))
-        self._read(call, Matrix.of_data(data, cluster, missing), null, sigma)
+        refuse_unknown("MultipleTest", unknown, ("null", *OPTIONS))
+        options = dict(zip(OPTIONS, (sigma, bounds, cluster, weights, freq_weights, missing), strict=True))
+        call = describe_call("MultipleTest", "data", **_changed(null, options))
+        self._read(call, read_matrix(None, data, None, options), null, options, None)
 
     @classmethod
     def from_formula(
-        cls, formula: str, data: Any, subset: Any = None, *, null: Any = 0.0, sigma: Any = None, cluster: Any = None,
+        cls, formula: str, data: Any, subset: Any = None, *, control: Any = None, null: Any = 0.0,
+        sigma: Any = None, bounds: Any = None, cluster: Any = None, weights: Any = None, freq_weights: Any = None,
         missing: Missing = "drop", **unknown: Any,
     ) -> "MultipleTest":  # fmt: skip
         """Return the hypotheses that a formula describes.
@@ -78,11 +90,13 @@ class MultipleTest:
             A dot stands for every other column. With two groups, effects are the second less the first in sorted
             order, or in a categorical's own, and `null` is their value under the hypothesis.
         data
-            A pandas, polars or pyarrow frame, or a dict of columns.
+            A pandas, polars, pyarrow or Dask frame, a pyarrow dataset, or a dict of columns.
         subset
             The rows to use: a condition such as "age >= 18", or one boolean per row.
-        null, sigma, cluster, missing
-            As for `MultipleTest`. `cluster` may name a column.
+        control
+            A group. Each of the others is compared with it, for each column, and all those tests form one family.
+        null, sigma, bounds, cluster, weights, freq_weights, missing
+            As for `MultipleTest`. Options with a value for each row may name a column.
 
         Examples
         --------
@@ -90,19 +104,14 @@ class MultipleTest:
         >>> MultipleTest.from_formula(". ~ late", frame).fit().reject.to_dict()
         {'a': True, 'b': False}
         """
-        refuse_unknown("from_formula", unknown, _OPTIONS)
-        design = Design.build(formula, data, subset, {"cluster": cluster})
-        if design.formula.groups:
-            raise StatselError(
-                f"In {formula!r}, | would ask for a separate family of tests in each group. "
-                "Write 'y ~ group' to compare the groups, or keep one with subset=."
-            )
-        matrix = Matrix.of_design(design, cluster, missing)
+        refuse_unknown("from_formula", unknown, ("control", "null", *OPTIONS))
+        options = dict(zip(OPTIONS, (sigma, bounds, cluster, weights, freq_weights, missing), strict=True))
+        matrix = read_matrix(formula, data, subset, options, bars=False)
         if matrix.grouping is not None and len(matrix.levels) < 2:
             raise StatselError(f"{matrix.grouping!r} has one value, so there are no groups to compare. Check the rows.")
-        options = _changed(null, sigma, cluster, missing)
-        call = describe_call("MultipleTest.from_formula", repr(formula), "data", subset=subset, **options)
-        return cls.__new__(cls)._read(call, matrix, null, sigma)
+        shown = {"subset": subset, "control": control} | _changed(null, options)
+        call = describe_call("MultipleTest.from_formula", repr(formula), "data", **shown)
+        return cls.__new__(cls)._read(call, matrix, null, options, control_group(matrix, control))
 
     @classmethod
     def from_basis(
@@ -140,12 +149,17 @@ class MultipleTest:
         block, facts, deviations = basis_block(x, basis, p, support, sigma)
         shown = basis if isinstance(basis, str) else basis[0]
         call = describe_call("MultipleTest.from_basis", "x", basis=shown, p=p, support=support, sigma=sigma)
-        matrix = Matrix.of_block(block, None, None, missing)
-        return cls.__new__(cls)._fill(call, matrix, np.zeros(len(matrix.names)), deviations, facts, None)
+        matrix = Matrix.of_block(block, None, RowOptions(), missing)
+        return cls.__new__(cls)._fill(call, matrix, np.zeros(len(matrix.names)), deviations, facts, None, None, None)
 
     @classmethod
     def from_pvalues(cls, pvalues: Any) -> "MultipleTest":
         """Return the hypotheses whose p-values are given, as an array, a Series or a mapping. NaN is no test.
+
+        Parameters
+        ----------
+        pvalues
+            Numbers from 0 to 1.
 
         Examples
         --------
@@ -162,20 +176,25 @@ class MultipleTest:
         if np.fmin.reduce(values) < 0 or np.fmax.reduce(values) > 1:
             at = int(((values < 0) | (values > 1)).argmax())
             raise StatselError(f"The p-value of {given.index[at]!r} is {values[at]}. Pass numbers from 0 to 1, or NaN.")
-        return cls.__new__(cls)._fill("MultipleTest.from_pvalues(pvalues)", None, np.zeros(0), None, None, given)
+        return cls.__new__(cls)._fill(
+            "MultipleTest.from_pvalues(pvalues)", None, np.zeros(0), None, None, given, None, None
+        )
 
-    def _read(self, call: str, matrix: Matrix, null: Any, sigma: Any) -> "MultipleTest":
+    def _read(
+        self, call: str, matrix: Matrix, null: Any, options: dict[str, Any], control: int | None
+    ) -> "MultipleTest":
         nulls = matrix.per_column("null", null, "value" if matrix.grouping is None else "difference")
-        bounds = None if sigma is None else matrix.per_column("sigma", sigma, "spread")
-        return self._fill(call, matrix, nulls, bounds, None, None)
+        sigma, bounds = known_limits(matrix, options)
+        return self._fill(call, matrix, nulls, sigma, None, None, bounds, control)
 
     def _fill(self, *values: Any) -> "MultipleTest":
         vars(self).update(zip(self.__dataclass_fields__, values, strict=True))
         return self
 
     def fit(
-        self, method: str | None = None, *, test: str | None = None, alpha: float = 0.05,
-        alternative: str = "two-sided", B: int | None = None, rng: Seed = 0, **unknown: Any,
+        self, method: str | None = None, *, test: str | None = None,
+        effect: Literal["difference", "ratio"] = "difference", alpha: float = 0.05, alternative: str = "two-sided",
+        B: int | None = None, rng: Seed = 0, **unknown: Any,
     ) -> MultipleTestResult:  # fmt: skip
         """Test the hypotheses.
 
@@ -186,8 +205,12 @@ class MultipleTest:
             "simes-hochberg", "hommel", "fdr_bh", "fdr_by", "fdr_tsbh", "fdr_tsbky" and "fdr_gbs". The default is
             "maxT" for t-tests and "holm" otherwise.
         test
-            "t" (Student's or Welch's), or the sub-Gaussian "catoni", "mom" and "lepski". The default is "catoni" if
-            the model has `sigma`, and "t" otherwise.
+            "auto", the t-test with an allowance for skewness and exact limits for proportions; "t", which with a
+            `method` other than "maxT" is the plain Student's or Welch's test; "permutation", for the hypothesis that
+            the groups have one distribution; "betting"; or the sub-Gaussian "catoni", "mom" and "lepski". The default
+            is "catoni" with `sigma`, "betting" with `bounds`, and "auto" otherwise.
+        effect
+            "difference" or "ratio": how two groups are compared. The null value of a ratio is 1.
         alpha
             The error rate to hold.
         alternative
@@ -197,13 +220,10 @@ class MultipleTest:
         rng
             A seed or a Generator.
         """
-        refuse_unknown("fit", unknown, ("method", "test", "alpha", "alternative", "B", "rng"))
-        how, random = Procedure.of(self, method, test, alpha, alternative, B), generator(rng)
+        refuse_unknown("fit", unknown, ("method", "test", "effect", "alpha", "alternative", "B", "rng"))
+        how, random = Procedure.of(self, method, test, alpha, alternative, B, effect), generator(rng)
         fields = self._correct(how) if self.matrix is None else fit_data(self, self.matrix, how, random)
-        direction = None if how.alternative == "two-sided" else how.alternative
-        options = describe_call(
-            "fit", method=how.method, test=how.test, alpha=how.alpha, alternative=direction, B=how.B
-        )
+        options = describe_call("fit", **how.shown())
         return MultipleTestResult(
             model=self, call=f"{self.call}.{options}", seed=describe_seed(rng), method=how.method, test=how.test,
             alpha=how.alpha, alternative=how.alternative, **fields,
@@ -235,7 +255,5 @@ class MultipleTest:
         return self.call
 
 
-def _changed(null: Any, sigma: Any, cluster: Any, missing: str) -> dict[str, Any]:
-    return {"null": None if isinstance(null, int | float) and null == 0 else null} | shown_options(
-        sigma, cluster, missing
-    )
+def _changed(null: Any, options: dict[str, Any]) -> dict[str, Any]:
+    return {"null": None if isinstance(null, int | float) and null == 0 else null} | shown_options(options)

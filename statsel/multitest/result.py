@@ -12,10 +12,12 @@ from statsel.errors import StatselError
 from statsel.multitest import separation
 from statsel.multitest.corrections import CORRECTIONS, correction_steps
 from statsel.multitest.evidence import Evidence
-from statsel.multitest.maximum import Maxima
+from statsel.multitest.hypotheses import HypothesisFamily
+from statsel.multitest.maximum import NORMAL, Maxima
 from statsel.options import choice, probability
 from statsel.report.document import Section
 from statsel.results.base import Result
+from statsel.subgaussian.calibration import Calibrated
 from statsel.subgaussian.margins import StudentMargin, student_quantile
 
 if TYPE_CHECKING:
@@ -23,24 +25,8 @@ if TYPE_CHECKING:
 
     from statsel.report.summary import Summary
 
-# An effect that explains this share of a column's variance ties its permutations to those of other such columns.
+# The first release widened its intervals where two effects explained this share of their columns' variance.
 STRONG_EFFECT = 0.25
-
-
-@dataclass(frozen=True, eq=False)
-class HypothesisFamily:
-    """What was tested: a title, the hypotheses in a sentence, the name of an estimate, and a label for each.
-
-    `kind` is "means", "groups", "basis", "pairs" or "pvalues". `minimax` is set where the lower bound applies: the
-    standard deviation, the number of observations and the largest effect that its alternatives can have.
-    """
-
-    kind: str
-    title: str
-    hypotheses: str
-    effect: str
-    labels: pd.Index
-    minimax: tuple[float, int, float] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,11 +65,11 @@ class MultipleTestResult(Result):
 
     @property
     def params(self) -> pd.Series:
-        """The estimates: means, differences or coefficients; for several groups, the range of their means.
+        """The estimates: means, differences, ratios or coefficients; for several groups, the range of their means.
 
         Given p-values stand for themselves.
         """
-        return self.pvalues if self.evidence is None else self._series(self.restore(self.evidence.estimate), "estimate")
+        return self.pvalues if self.evidence is None else self._series(self.restore(self.evidence.effect), "estimate")
 
     @property
     def pvalues(self) -> pd.Series:
@@ -149,8 +135,21 @@ class MultipleTestResult(Result):
             raise StatselError(f"{what} needs estimates, and only p-values were given. Test the data themselves.")
         return self.evidence
 
+    def _level(self, alpha: float) -> float:
+        """Return the p-value at which the first step rejects."""
+        if self.maxima is None or self.maxima.scheme != NORMAL:
+            return alpha / self.n_tests
+        one_sided = self.alternative != "two-sided" or (self.evidence is not None and self.evidence.root is not None)
+        return self.maxima.level(alpha, 1 if one_sided else 2)
+
     def thresholds(self, alpha: float | None = None) -> tuple[Floats, Floats]:
-        """Return how far above and how far below its null value each estimate must lie for the first step to reject."""
+        """Return how far above and how far below its null value each estimate must lie for the first step to reject.
+
+        Parameters
+        ----------
+        alpha
+            The error rate; by default that of the fit.
+        """
         evidence = self._family_wise("A threshold")
         alpha = self.alpha if alpha is None else probability("alpha", alpha)
         tested, sides = evidence.tested, 2 if self.alternative == "two-sided" else 1
@@ -161,11 +160,10 @@ class MultipleTestResult(Result):
                 "use RobustMean.from_formula(...).fit().pairwise()."
             )
         if self.maxima is None or not isinstance(margin, StudentMargin):
-            both[:, tested] = margin.reach(alpha / len(tested), sides)
+            both[:, tested] = margin.reach(self._level(alpha), sides)
             if np.isinf(both[0, tested]).all():
                 raise StatselError(f"alpha={alpha:g} is too small for this fit. Fit again with it, to learn the limit.")
         else:
-            # Strong effects make permuted columns look more related than their errors are.
             t = (evidence.centre - evidence.null)[tested] / margin.se
             strong = np.abs(t) > np.sqrt(evidence.n[tested] * STRONG_EFFECT / (1 - STRONG_EFFECT))
             family = len(tested) if self.maxima.scheme == "permutation" and strong.sum() > 1 else 1
@@ -173,27 +171,43 @@ class MultipleTestResult(Result):
             both[:, tested] = [margin.se * np.maximum(size, least) for size in self.maxima.critical(alpha)]
         return both[0], both[1]
 
+    def bounds(self, alpha: float | None = None) -> tuple[Floats, Floats]:
+        """Return the ends of `conf_int` as arrays of plain numbers.
+
+        Parameters
+        ----------
+        alpha
+            As for `conf_int`.
+        """
+        evidence, sides = self._family_wise("A simultaneous interval"), 2 if self.alternative == "two-sided" else 1
+        above, below = self.thresholds(alpha)
+        lower, upper, least = evidence.centre - above, evidence.centre + below, -np.inf
+        if evidence.ratios is not None:
+            ends = evidence.ratios.interval(evidence.margin, self._level(self.alpha if alpha is None else alpha), sides)
+            (lower, upper), least = np.where(np.isnan(above), np.nan, ends), 0.0
+        lower = np.minimum(lower, least if self.alternative == "smaller" else evidence.effect)
+        return lower, np.maximum(upper, np.inf if self.alternative == "larger" else evidence.effect)
+
     def conf_int(self, alpha: float | None = None) -> pd.DataFrame:
-        """Return intervals that all hold at once, but for a chance of `alpha`; by default that of the fit.
+        """Return intervals that all hold at once, but for a chance of `alpha`.
 
         They are those of the first step. One that excludes the null value is a rejection, and later steps may reject
-        more. A one-sided test has one infinite end.
+        more. A one-sided test leaves one end open.
+
+        Parameters
+        ----------
+        alpha
+            The chance that any interval misses; by default that of the fit.
         """
-        evidence = self._family_wise("A simultaneous interval")
-        above, below = self.thresholds(alpha)
-        lower = np.minimum(
-            evidence.centre - (above + np.inf if self.alternative == "smaller" else above), evidence.estimate
-        )
-        upper = np.maximum(
-            evidence.centre + (below + np.inf if self.alternative == "larger" else below), evidence.estimate
-        )
-        return pd.DataFrame({"ci_lower": self.restore(lower), "ci_upper": self.restore(upper)}, self.subject.labels)
+        lower, upper = map(self.restore, self.bounds(alpha))
+        return pd.DataFrame({"ci_lower": lower, "ci_upper": upper}, self.subject.labels)
 
     def summary_frame(self) -> pd.DataFrame:
         """Return a row for each hypothesis: its estimate, statistic, p-values, decision and simultaneous interval."""
         columns: dict[str, Any] = {}
         if (evidence := self.evidence) is not None:
-            columns = {"n": evidence.n, "estimate": self.restore(evidence.estimate)}
+            columns = {"n": evidence.n, **({} if evidence.clusters is None else {"clusters": evidence.clusters})}
+            columns["estimate"] = self.restore(evidence.effect)
             if (statistic := evidence.statistic) is not None:
                 columns |= {"t": statistic} if evidence.root is None else {"F": statistic**2}
         columns |= {"pvalue": self.raw, "pvalue_adj": self.adjusted, "reject": self.adjusted <= self.alpha}
@@ -211,12 +225,14 @@ class MultipleTestResult(Result):
                 margin.se, self._critical_root(contrasts, margin.df), margin.df, contrasts, beta, joint=joint
             )
         above, below = (each[tested] for each in self.thresholds())
-        if not isinstance(margin, StudentMargin):
-            return separation.guaranteed_rates(margin, above, beta / len(tested) if joint else beta)
+        if not isinstance(margin, StudentMargin | Calibrated):
+            return separation.guaranteed_rates(margin, above, below, beta / len(tested) if joint else beta)
         directions = ([(1, above)] if self.alternative != "smaller" else []) + (
             [(-1, below)] if self.alternative != "larger" else []
         )
         shape, rates = None if self.maxima is None else self.maxima.shape, []
+        if isinstance(margin, Calibrated):  # with the kurtosis of a gamma distribution that is as skewed
+            shape = np.array([margin.skewness, 2 / margin.df + 1.5 * margin.skewness**2])
         for sign, threshold in directions:
             critical, one = threshold / margin.se, np.ones(len(tested))
             excess = (
@@ -230,9 +246,9 @@ class MultipleTestResult(Result):
     def _critical_root(self, contrasts: Floats, df: Floats) -> Floats:
         from scipy.special import fdtri
 
-        if self.maxima is not None:
+        if self.maxima is not None and self.maxima.scheme != NORMAL:
             return self.maxima.critical(self.alpha)[0]
-        root: Floats = fdtri(df, contrasts, self.alpha / len(df)) ** -0.5
+        root: Floats = fdtri(df, contrasts, self._level(self.alpha)) ** -0.5
         return root
 
     def separation_rate(self, beta: float = 0.2, *, effects: Literal["all", "one"] = "all") -> float:
@@ -250,13 +266,25 @@ class MultipleTestResult(Result):
         return float(self._rates(beta, joint=choice("effects", effects, ("all", "one")) == "all").max())
 
     def separation_rates(self, beta: float = 0.2) -> pd.Series:
-        """Return the separation rate of each hypothesis for one effect. Use it for columns in different units."""
+        """Return the separation rate of each hypothesis for one effect. Use it for columns in different units.
+
+        Parameters
+        ----------
+        beta
+            The chance of a miss.
+        """
         rates = np.full(len(self.raw), np.nan)
         rates[~np.isnan(self.raw)] = self._rates(beta, joint=False)
         return self._series(rates, "separation_rate")
 
     def minimax_rate(self, beta: float = 0.2) -> float:
-        """Return an effect below which no test at this level, of any kind, has power 1 - `beta` against all."""
+        """Return an effect below which no test at this level, of any kind, has power 1 - `beta` against all.
+
+        Parameters
+        ----------
+        beta
+            The chance of a miss.
+        """
         self._family_wise("A minimax rate")
         if self.subject.minimax is None:
             raise StatselError(

@@ -12,12 +12,14 @@ from statsel.subgaussian.margins import Margin
 HALVINGS = 40
 
 
-def guaranteed_rates(margin: Margin, threshold: Floats, beta: float) -> Floats:
-    """Return, for each estimate, an effect that passes `threshold` but for a chance of `beta`.
+def guaranteed_rates(margin: Margin, above: Floats, below: Floats, beta: float) -> Floats:
+    """Return, for each estimate, an effect that passes its threshold on either side but for a chance of `beta`.
 
     Only an error towards the null can hide an effect, so the radius at `beta` is the one-sided one.
     """
-    return threshold + margin.reach(beta, 1)[0]
+    down, up = margin.reach(beta, 1)
+    rates: Floats = np.maximum(above + up, below + down)
+    return rates
 
 
 def _missed(shift: Floats, critical: Floats, df: Floats, contrasts: Floats, excess: Floats | float) -> Floats:

@@ -1,4 +1,4 @@
-"""Clustered rows reduced to one value for each cluster, which are independent."""
+"""Clustered rows reduced to one value for each cluster, for the estimators that need independent values."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from statsel.arrays import Array, Floats, Ints
 from statsel.data.matrix import Matrix
-from statsel.errors import TooLittleData, present
+from statsel.errors import present
 
 
 def by_cluster(matrix: Matrix, *, plain_means: bool) -> Matrix:
@@ -17,9 +17,7 @@ def by_cluster(matrix: Matrix, *, plain_means: bool) -> Matrix:
     """
     if matrix.n_clusters is None:
         return matrix
-    if matrix.n_clusters < 2:
-        raise TooLittleData("cluster has one value, so nothing shows how clusters differ. Pass two or more clusters.")
-    values, clusters = present(matrix.values), present(matrix.clusters)
+    values, clusters = matrix.table(), present(matrix.clusters)
     span = int(clusters.max()) + 1
     keys = clusters if matrix.groups is None else matrix.groups * span + clusters
     order = np.argsort(keys, kind="stable")
@@ -56,17 +54,3 @@ def _pseudo_values(sums: Floats, sizes: Floats, groups: Ints, counts: Floats) ->
     pull = np.where((sizes > 0) & (clusters > 1), (clusters - 1) * (sums - sizes * mean) / (rows - sizes), 0)
     pseudo: Floats = mean + pull - (_group_totals(pull, groups, len(counts)) / counts)[groups]
     return pseudo
-
-
-def crossed(units: Matrix) -> bool:
-    """Whether some cluster of `by_cluster` has rows in several groups."""
-    return units.n_clusters is not None and int(units.sizes.sum()) > units.n_clusters
-
-
-def influence(units: Matrix) -> Floats:
-    """Return what each row of `by_cluster` adds to the error of its group's mean. The squares sum to its variance."""
-    values, groups = present(units.values), present(units.groups)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        means = _group_totals(np.nan_to_num(values), groups, len(units.levels)) / units.counts
-        scaled = (values - means[groups]) / np.sqrt(units.counts * (units.counts - 1.0))[groups]
-    return np.where(np.isfinite(scaled), scaled, 0)

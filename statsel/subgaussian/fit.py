@@ -1,5 +1,6 @@
 """One estimator applied to every series of a matrix."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,12 @@ from statsel.arrays import Bools, Floats, Ints
 from statsel.data.matrix import Matrix
 from statsel.errors import StatselError, TooLittleData
 from statsel.subgaussian import estimators, radii
-from statsel.subgaussian.margins import Margin, StudentMargin
-from statsel.subgaussian.moments import Moments, mean_without_farthest, moments, winsorized
+from statsel.subgaussian.betting import BettingMargin, lower_reach, rungs_for
+from statsel.subgaussian.clusters import by_cluster
+from statsel.subgaussian.margins import Margin
+from statsel.subgaussian.moments import moments, winsorized
+from statsel.subgaussian.reading import refuse_streamed
+from statsel.subgaussian.summaries import Summaries
 
 BOUNDED = ("mom", "lepski", "catoni")
 """The methods that have a finite-sample radius."""
@@ -27,7 +32,7 @@ class MeanEstimator:
 
     def smallest_level(self, n: Ints) -> Floats:
         """Return the smallest level for which the method can be tuned with n values."""
-        if self.method == "auto":
+        if self.method in ("auto", "betting"):
             return np.zeros(n.shape)
         if self.method == "catoni":
             level: Floats = self.sides * np.exp(-n / 2) * (1 + 1e-9)
@@ -48,9 +53,9 @@ class MeanEstimator:
 class Estimates:
     """A value for each series. The `margin` is about the `centre`; both are NaN for a series that was set aside.
 
-    `mean`, `sd`, `low` and `high` are those of the values as they came, and `without` is their mean without the
-    farthest one. `spread` and `skewness` are taken after `n_outliers` are winsorized; a constant group has its
-    column's spread. `binary` marks the series of a column of zeros and ones.
+    `mean`, `sd`, `low` and `high` are those of the rows as they came, and `without` is their mean without the
+    farthest one. `spread` and `skewness` are those of the `n` independent values, after `n_outliers` are winsorized; a
+    constant group has its column's spread. `binary` marks proportions. Files of the first release lack `summaries`.
     """
 
     estimate: Floats
@@ -66,6 +71,7 @@ class Estimates:
     skewness: Floats
     n_outliers: Ints
     binary: Bools
+    summaries: Summaries | None = None
 
 
 def refuse_level(alpha: float, smallest: float, n: int, what: str) -> TooLittleData:
@@ -77,34 +83,66 @@ def refuse_level(alpha: float, smallest: float, n: int, what: str) -> TooLittleD
     )
 
 
+def guaranteed_method(option: str, method: str | None, sigma: Floats | None, bounds: Floats | None) -> str:
+    """Return the estimator or test, which by default is the one that makes use of `sigma` or `bounds`."""
+    if method == "betting" and bounds is None:
+        raise StatselError(f"{option}='betting' needs the range of the values. Give the model bounds=(low, high).")
+    return method or ("betting" if bounds is not None else "catoni" if sigma is not None else "auto")
+
+
 def estimate_means(
-    units: Matrix, estimator: MeanEstimator, sigma: Floats | None, rng: np.random.Generator, alpha: float
-) -> Estimates:
-    """Estimate every series. `sigma` has a bound for each column; `alpha` is the user's level, for messages."""
-    n = units.counts.T.ravel()
-    usable = _usable(n, estimator, alpha)
-    bound = None if sigma is None else np.repeat(sigma, len(units.levels))
-    table, n_outliers = np.full((9, len(n)), np.nan), np.zeros(len(n), np.intp)
-    mean, sd, low, high, calm_mean, spread, skewness, without, estimate = table
-    for at, series in units.batches():
-        raw = moments(series)
-        calm, n_outliers[at] = winsorized(series, raw)
-        root = np.sqrt(series.shape[1] - 1) or np.nan
-        table[:7, at] = raw.mean, raw.norm / root, raw.low, raw.high, calm.mean, calm.norm / root, calm.skewness
-        without[at] = mean_without_farthest(series, raw)
-        if usable[at[0]]:
-            estimate[at] = _estimate(series, calm, estimator, spread[at] if bound is None else bound[at], rng)
-    binary = _binary(n, mean, sd, low, high, len(units.levels)) & (units.n_clusters is None)
-    if len(units.levels) > 1 and (spread == 0).any():
-        spread = np.where(spread == 0, _pooled(spread, n, len(units.levels)), spread)
+    matrix: Matrix, found: Summaries, estimator: MeanEstimator, known: tuple[Floats | None, Floats | None],
+    rng: np.random.Generator, alpha: float,
+) -> Estimates:  # fmt: skip
+    """Estimate every series. `known` has the model's sigma and bounds; `alpha` is the user's level, for messages."""
+    (sigma, bounds), k = known, found.groups
+    usable = _usable(found.n, estimator, alpha)
+    spread = found.borrowed_se(between=False) * np.sqrt(found.df + 1)
+    margin: Margin = found.margin(shared=False)
+    centre = np.where(usable, found.centre, np.nan)
     if estimator.method == "auto":
-        estimate = np.where(binary, mean, estimate)
-    if estimator.method in BOUNDED:
-        centre, margin = estimate, _bound(estimator, np.maximum(n, 1), spread if bound is None else bound)
+        # Lee and Valiant's estimator with the mean as its pilot and one value's worth of weight taken off.
+        # In a column that is mostly one value, the few others are all that it has to tell.
+        pull = found.skewness * np.nan_to_num(found.se) * np.sqrt(found.df / (found.df + 1))
+        estimate = centre - np.where(found.proportion | found.sparse, 0, pull)
     else:
-        centre = np.where(usable, calm_mean, np.nan)
-        margin = StudentMargin(spread / np.sqrt(np.maximum(n, 1)), np.maximum(n - 1.0, 1), skewness)
-    return Estimates(estimate, centre, margin, n, mean, sd, low, high, without, spread, skewness, n_outliers, binary)
+        units = _independent_values(matrix, estimator, plain_means=sigma is not None or bounds is not None)
+        if bounds is not None and estimator.method == "betting":
+            estimate, margin = _bet(units, np.repeat(bounds, k, axis=1), estimator, rng)
+        else:
+            sigma = sigma if bounds is None else (bounds[1] - bounds[0]) / 2
+            bound, estimate = spread if sigma is None else np.repeat(sigma, k), np.full(len(usable), np.nan)
+            for at, series in units.batches():
+                if usable[at[0]]:
+                    estimate[at] = _estimate(series, estimator, bound[at], rng)
+            margin = _bound(estimator, np.maximum(found.n, 1), bound) if estimator.method in BOUNDED else margin
+        centre = centre if estimator.method == "lee_valiant" else estimate
+    described = found.mean, found.sd, found.low, found.high, found.without
+    return Estimates(
+        estimate, centre, margin, found.n, *described, spread, found.skewness, found.n_outliers, found.proportion, found
+    )
+
+
+def _independent_values(matrix: Matrix, estimator: MeanEstimator, *, plain_means: bool) -> Matrix:
+    if matrix.reduced is not None:
+        raise refuse_streamed(repr(estimator.method))
+    if matrix.weighted:
+        raise StatselError(f"{estimator.method!r} has no form for sampling weights. Use the default method with them.")
+    return by_cluster(matrix.repeated(), plain_means=plain_means)
+
+
+def _bet(
+    units: Matrix, bounds: Floats, estimator: MeanEstimator, rng: np.random.Generator
+) -> tuple[Floats, BettingMargin]:
+    """Return the ordinary means and their margins. Rows are shuffled, since sorted ones would mislead the gambler."""
+    rungs, target = rungs_for(estimator.level, estimator.sides), math.log(estimator.sides / estimator.level)
+    mean, reach = np.full(bounds.shape[1], np.nan), np.full((2, bounds.shape[1], len(rungs)), np.nan)
+    for at, series in units.batches():
+        low, width = bounds[0, at, None], (bounds[1] - bounds[0])[at, None]
+        values = np.clip((series[:, rng.permutation(series.shape[1])] - low) / width, 0, 1)
+        mean[at] = (low + width * values.mean(axis=1, keepdims=True))[:, 0]
+        reach[:, at] = [width * lower_reach(each, target, rungs) for each in (values, 1 - values)]
+    return mean, BettingMargin(reach[0], reach[1], rungs)
 
 
 def _usable(n: Ints, estimator: MeanEstimator, alpha: float) -> Bools:
@@ -119,13 +157,8 @@ def _usable(n: Ints, estimator: MeanEstimator, alpha: float) -> Bools:
     return (smallest <= estimator.level) & (n > 0)
 
 
-def _estimate(
-    series: Floats, calm: Moments, estimator: MeanEstimator, sigma: Floats, rng: np.random.Generator
-) -> Floats:
-    n = series.shape[1]
-    if estimator.method == "auto":
-        # Lee and Valiant's estimator with the mean as its pilot and one value's worth of weight taken off.
-        return np.asarray(calm.mean - calm.skewness * calm.norm / n)
+def _estimate(series: Floats, estimator: MeanEstimator, sigma: Floats, rng: np.random.Generator) -> Floats:
+    n, (calm, _) = series.shape[1], winsorized(series, moments(series))
     if estimator.method == "catoni":
         tuning = radii.catoni_tuning(np.array(n), estimator.level, estimator.sides)
         return estimators.catoni(series, tuning / np.where(sigma > 0, sigma, 1), calm.mean)
@@ -145,19 +178,3 @@ def _bound(estimator: MeanEstimator, n: Ints, sigma: Floats) -> Margin:
     sizes, position = np.unique(n, return_inverse=True)
     blocks = np.array([estimator.blocks_for(size) for size in sizes.tolist()])
     return radii.MedianBound(n, sigma, blocks[position], estimator.exact, estimator.blocks is not None)
-
-
-def _pooled(spread: Floats, n: Ints, groups: int) -> Floats:
-    """Return, for each series, the typical spread within the groups of its column. A few tied values may hide it."""
-    weight, spread = np.maximum(n - 1, 0).reshape(-1, groups), np.nan_to_num(spread).reshape(-1, groups)
-    return np.repeat(np.hypot.reduce(spread * np.sqrt(weight), axis=1) / np.sqrt(weight.sum(axis=1).clip(1)), groups)
-
-
-def _binary(n: Ints, mean: Floats, sd: Floats, low: Floats, high: Floats, groups: int) -> Bools:
-    """Only zeros and ones have, within those bounds, the variance mean·(1 - mean)."""
-    bounded: Bools = ((low == 0) | (low == 1)) & ((high == 0) | (high == 1))
-    if not bounded.any():
-        return bounded
-    with np.errstate(all="ignore"):
-        two_valued = np.abs(np.nan_to_num(sd) ** 2 * (n - 1) - n * mean * (1 - mean)) <= 1e-12 * n
-    return np.repeat(((bounded & two_valued) | (n == 0)).reshape(-1, groups).all(axis=1), groups)

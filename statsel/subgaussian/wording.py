@@ -1,16 +1,22 @@
 """What summaries and reports say of the estimators and of the data, for means and for tests alike."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from statsel.arrays import Bools, Floats
+from statsel.data.codes import repeated_far_values
+from statsel.data.findings import Weighting, Weightless
 from statsel.data.matrix import Matrix
 from statsel.data.scale import Scale
 from statsel.subgaussian.fit import Estimates
+from statsel.subgaussian.summaries import Summaries
 
 NAMED = 5  # the names that a note lists
+HEAVY_TILT = 0.7  # the skewness of a mean beyond which one or two values hold most of the variance
+FEW = 10  # independent values, below which a sample says little about its own tail
 DOUBTFUL_SIGMA = 2.0  # a standard deviation this many times its bound deserves a remark
 
 ESTIMATORS = {
@@ -18,6 +24,7 @@ ESTIMATORS = {
     "lepski": "median of means, by Lepski's method",
     "catoni": "Catoni's estimator",
     "lee_valiant": "Lee and Valiant's estimator",
+    "betting": "the ordinary mean, with limits by betting",
 }
 _DEVROYE = (
     "Devroye et al., 2016",
@@ -25,6 +32,11 @@ _DEVROYE = (
     "Annals of Statistics 44.",
 )
 SOURCES = {
+    "betting": (
+        "Waudby-Smith and Ramdas, 2024",
+        "Waudby-Smith, I. and Ramdas, A. (2024). Estimating means of bounded random variables by betting. "
+        "Journal of the Royal Statistical Society B 86.",
+    ),
     "mom": _DEVROYE,
     "lepski": _DEVROYE,
     "catoni": (
@@ -72,28 +84,75 @@ def remark(marked: Bools, label: Callable[[int], Any], sentence: str) -> list[st
     return [sentence.format(names + (f" and {len(positions) - NAMED:,} more" if len(positions) > NAMED else ""))]
 
 
-def data_notes(matrix: Matrix, *, plain_means: bool) -> list[str]:
-    """Return what was done about missing values, clusters and units."""
-    notes = [f"Dropped {counted(matrix.unlabelled, 'row')} with no group or cluster."] if matrix.unlabelled > 0 else []
+def series_name(matrix: Matrix, position: int) -> str:
+    """Return the name of a column, of a group, or of a column within a group."""
+    column, group = divmod(position, len(matrix.levels))
+    parts = [matrix.names[column]] if matrix.grouping is None or len(matrix.names) > 1 else []
+    return ", ".join(parts + ([name_of(matrix.levels[group])] if matrix.grouping is not None else []))
+
+
+def data_notes(matrix: Matrix, found: Summaries, *, plain_means: bool) -> list[str]:
+    """Return what was done about missing values, weights, clusters and units, and any values that may be codes."""
+    lacking = "group, cluster or weight" if matrix.weighted or matrix.repeats is not None else "group or cluster"
+    notes = [f"Dropped {counted(matrix.unlabelled, 'row')} with no {lacking}."] if matrix.unlabelled > 0 else []
+    notes += [str(Weightless(matrix.weightless))] if matrix.weightless else []
     if gaps := int((matrix.sizes[:, None] - matrix.counts).sum()):
         each = ", each from its own column only" if len(matrix.names) > 1 else ""
         notes.append(f"Dropped {counted(gaps, 'missing value')}{each}.")
     if matrix.n_clusters is not None:
-        how = "every cluster counts once, whatever its size" if plain_means else "errors come from the jackknife"
+        how = "every cluster counts once, whatever its size" if plain_means else "errors allow for that"
         notes.append(f"The {matrix.n_clusters:,} clusters are taken as independent, and their rows are not: {how}.")
+    if matrix.weighted:
+        fullest = int(matrix.counts.sum(axis=0).argmax())
+        effective = np.where(found.n > 0, found.size, 0).reshape(len(matrix.names), -1)[fullest].sum()
+        notes.append(f"{Weighting(matrix.counts[:, fullest].sum(), effective)} Errors are those of a survey.")
+    if matrix.reduced is not None:
+        notes += matrix.reduced.far
+    elif matrix.values is not None:
+        notes += map(str, repeated_far_values(matrix.names, matrix.values, matrix.scales))
     if any(scale.kind != "number" for scale in matrix.scales.values()):
         notes.append("Differences and errors of dates and durations are in days.")
     return notes
 
 
-def sigma_notes(found: Estimates, sigma: Floats | None, label: Callable[[int], Any]) -> list[str]:
+def calibration_notes(matrix: Matrix, found: Summaries) -> list[str]:
+    """Return where the default intervals and tests changed the data, or have little to go on."""
+    name, unit = partial(series_name, matrix), "clusters" if matrix.n_clusters else "values"
+    usable, few = (found.n > 1) & ~(found.proportion & found.independent), found.df + 1 < FEW - 1e-6
+    return [
+        *remark(
+            found.n_outliers > 0,
+            name,
+            "Wild values, far beyond all the others, were pulled in to the others' range for: {}. Check them. "
+            "If they are real and may recur, the interval is too narrow, and the ordinary mean is the better guide.",
+        ),
+        *remark(
+            usable & (np.abs(found.skewness) > HEAVY_TILT),
+            name,
+            f"One or two {unit} hold most of the variance, so the interval is long on their side for: {{}}.",
+        ),
+        *remark(
+            usable & few & (found.n < FEW),
+            name,
+            f"Fewer than {FEW} {unit} can miss a long tail altogether, and the interval then covers too rarely: {{}}.",
+        ),
+        *remark(
+            usable & (found.df + 1 < np.minimum(found.n / 2, FEW)),
+            name,
+            f"A few {unit} hold most of the weight, so the error is poorly known and the interval wide for: {{}}.",
+        ),
+    ]
+
+
+def sigma_notes(matrix: Matrix, found: Estimates, sigma: Floats | None) -> list[str]:
     """Return what a finite-sample radius rests on. `sigma` has a bound for each column."""
     if sigma is None:
         return [
             "No sigma was given, so the sample's standard deviation stands in for it and the theorem does not apply."
         ]
     return remark(
-        found.sd > DOUBTFUL_SIGMA * np.repeat(sigma, len(found.sd) // len(sigma)),
-        label,
+        (found.sd if matrix.n_clusters is None else found.spread)
+        > DOUBTFUL_SIGMA * np.repeat(sigma, len(found.sd) // len(sigma)),
+        partial(series_name, matrix),
         "The guarantee needs sigma to bound the standard deviation, and the sample's is over twice sigma for: {}.",
     )

@@ -40,7 +40,7 @@ def test_few_rows_and_many_columns_hold_the_level(rng, law, n):
 def test_three_skewed_values_are_corrected_no_less_than_by_holm(rng):
     model = MultipleTest(rng.lognormal(size=(3, 2000)), null=np.exp(0.5))
     result = model.fit(B=199)
-    assert "taken as normal" in result.notes[-1] and result.reject.sum() <= model.fit("holm").reject.sum() + 2
+    assert "Fewer than 10" in str(result.notes) and result.reject.sum() <= model.fit("holm", test="t").reject.sum() + 2
 
 
 def test_the_default_keeps_holms_power_and_gains_from_correlation(rng):
@@ -49,7 +49,7 @@ def test_the_default_keeps_holms_power_and_gains_from_correlation(rng):
         for _ in range(60):
             z = (1 - correlation) ** 0.5 * rng.normal(size=(20, 40)) + correlation**0.5 * rng.normal(size=(20, 1))
             model = MultipleTest(z + 0.8 * (np.arange(40) < 10))
-            found.append([model.fit(B=499).reject[:10].sum(), model.fit("holm").reject[:10].sum()])
+            found.append([model.fit(B=499).reject[:10].sum(), model.fit("holm", test="t").reject[:10].sum()])
         return np.divide(*np.sum(found, axis=0))
 
     assert power(0) > 0.95 and power(0.8) > 1.1
@@ -65,9 +65,9 @@ def test_an_outlier_in_one_column_leaves_the_others_their_power(rng):
 def test_pvalues_are_students_and_welchs_with_each_columns_own_rows(rng, alternative, name):
     values = np.where(rng.random((30, 4)) < 0.2, np.nan, rng.normal(size=(30, 4)))
     options = {"alternative": name, "nan_policy": "omit"}
-    one = MultipleTest(values, null=0.2).fit("holm", alternative=alternative)
+    one = MultipleTest(values, null=0.2).fit("holm", test="t", alternative=alternative)
     np.testing.assert_allclose(one.pvalues, stats.ttest_1samp(values, 0.2, **options).pvalue)
-    two = grouped(values, np.arange(30) >= 12).fit(alternative=alternative)
+    two = grouped(values, np.arange(30) >= 12).fit("holm", test="t", alternative=alternative)
     np.testing.assert_allclose(
         two.pvalues, stats.ttest_ind(values[12:], values[:12], equal_var=False, **options).pvalue
     )
@@ -75,7 +75,7 @@ def test_pvalues_are_students_and_welchs_with_each_columns_own_rows(rng, alterna
 
 def test_several_groups_get_welchs_f(rng):
     values, group = rng.normal(size=(45, 2)), np.arange(45) % 3
-    result = grouped(values + np.outer(group, [0, 2]), group).fit()
+    result = grouped(values + np.outer(group, [0, 2]), group).fit("holm", test="t")
     assert result.pvalues.iloc[0] == pytest.approx(anova_oneway(values[:, 0], group).pvalue)
     assert result.reject.tolist() == [False, True]
 
@@ -251,10 +251,10 @@ def test_unbalanced_skewed_groups_keep_the_level_when_one_spread_differs_unseen(
     assert np.mean([MultipleTest.from_formula(". ~ g", frame).fit(B=199).reject.any() for frame in frames]) < 0.05
 
 
-def test_a_tiny_pvalue_that_is_not_rejected_gets_a_note(rng):
+def test_a_wild_value_is_named_and_hides_no_difference(rng):
     group = np.repeat(np.arange(4), 36)
     y = group + rng.normal(size=144) * 0.3 * (1 + group)
     y[0] = -9999
     result = MultipleTest.from_formula("y ~ g", {"y": y, "g": group.astype(str)}).fit()
-    assert result.pvalues.iloc[0] < 1e-8 and not result.reject.iloc[0]
-    assert any("does not bear out" in note for note in result.notes)
+    assert result.pvalues.iloc[0] < 1e-8 and result.reject.iloc[0]
+    assert any("Wild values" in note for note in result.notes)

@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.oneway import anova_oneway
 
 from statsel import MultipleTest, StatselError, sequential_rejection
 from statsel.multitest.corrections import CORRECTIONS
 from statsel.multitest.group_moments import GroupMoments
-from statsel.multitest.resampling import Permutation, Rotation, Simulation
+from statsel.multitest.permutation import Permutation
 from statsel.multitest.step_down import StepDownMaxT
 
 PVALUES = st.lists(st.floats(0, 1) | st.floats(0, 0.02) | st.sampled_from([0.05, 0.025, 0.01]), min_size=1, max_size=12)
@@ -69,15 +68,6 @@ def test_permuted_statistics_are_welchs(rng, sizes, gaps):
         for statistic, column in zip(row, values[order].T - 1e6, strict=True):
             parts = [part[~np.isnan(part)] for part in np.split(column, np.cumsum(sizes)[:-1])]
             assert statistic**2 == pytest.approx(anova_oneway(parts).statistic, rel=1e-3, abs=1e-6)
-
-
-@pytest.mark.parametrize("scheme", [Rotation, Simulation])
-def test_normal_schemes_draw_students_t(rng, scheme):
-    values = rng.normal(size=(9, 2))
-    values[:4, 1] = np.nan
-    draws = scheme(GroupMoments.of(values, np.array([9]))).draw(20_000, rng)
-    assert stats.kstest(draws[:, 0], stats.t(8).cdf).pvalue > 0.001
-    assert stats.kstest(draws[:, 1], stats.t(4).cdf).pvalue > 0.001
 
 
 def test_resamples_are_never_held_together(rng):

@@ -1,0 +1,88 @@
+"""How skewed each mean may be, judged from its own values and from the rest of its family.
+
+The samples that mislead Student's t are those that missed their tail, and they look nearly symmetric. The other groups
+and columns did not all miss theirs. So each mean is taken to be as skewed as its own values, its column or the whole
+family shows, whichever is most, and each source counts only as far as normal data would not explain it.
+
+The constants are about the mildest that hold the error rates of `benchmarks/error_rates.py`.
+"""
+
+import numpy as np
+
+from statsel.arrays import Bools, Floats
+from statsel.subgaussian.calibration import CORNISH_FISHER
+
+# A series' own skewness starts to count at a + b·ln(n/10) + c·ln(series) standard errors, and at `HIGHEST_BAR` at most.
+OWN_BAR = (-0.6, 1.2, 0.8)
+FAMILY_BAR, HIGHEST_BAR = 1.0, 2.3
+ABNORMAL_FAMILY = 0.5  # the share of the bar that falls away once the family as a whole is plainly not normal
+PLAUSIBLE = 3.0  # standard errors by which borrowed skewness may exceed a series' own
+MOST_BORROWED = 0.58  # the rate that ten lognormal values need; rare events may borrow more
+MIXED_SIGNS, FEWEST_MIXED = 2.3, 4  # the factor on the median size of skewness beyond its noise, and the columns needed
+SMALL_SAMPLE = 3.9  # n values understate their skewness, which adds this over √n to Cornish and Fisher's factor
+FEW_EVENTS = 1.2  # so do a few values that hold all of the variance, which adds this times the skewness of their mean
+FEWEST = (
+    10  # values; below it, a series' own skewness is too noisy for a larger allowance, and only borrowed counts more
+)
+
+
+def growth_rates(skewness: Floats, n: Floats, *, shared: bool) -> tuple[Floats, Floats]:
+    """Return the rates at which each standard error grows above and below its mean.
+
+    The last two axes run over columns and groups. `skewness` is that of the mean, or NaN where the values show none,
+    and `n` is their effective number. Unless `shared`, each series is judged alone.
+    """
+    known = ~np.isnan(skewness) & (n > 2)
+    n = np.maximum(n, 2.01)
+    own = np.where(known, skewness, 0) * np.sqrt(n)
+    up, down = (_rates(side * own, n, known, shared) for side in (1, -1))
+    return up, down
+
+
+def _rates(own: Floats, n: Floats, known: Bools, shared: bool) -> Floats:
+    """Return the rates on the side to which the skewness of the values, `own`, is positive."""
+    noise = np.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))  # the standard error of the skewness of normal values
+    size = np.maximum(n, FEWEST)
+    small, bar = SMALL_SAMPLE / np.sqrt(size), np.minimum(OWN_BAR[0] + OWN_BAR[1] * np.log(size / FEWEST), HIGHEST_BAR)
+    borrowed: Floats | float = 0.0
+    if shared:
+        series = np.maximum(known.sum(axis=(-2, -1), keepdims=True), 1)
+        excess = (np.square(own / noise).sum(axis=(-2, -1), keepdims=True) / series - 1) * np.sqrt(series / 2)
+        raised = np.minimum(bar + OWN_BAR[2] * np.log(series), HIGHEST_BAR)
+        bar = raised - (raised - OWN_BAR[0]) * ABNORMAL_FAMILY * _believed(excess, HIGHEST_BAR) * (series > 1)
+        borrowed = _borrowed(own, noise, n, known, CORNISH_FISHER + small * size / n) * (own.shape[-2:] != (1, 1))
+    of_mean = np.minimum(_believed(own / noise, bar) * np.maximum(own, 0) / np.sqrt(n), 1)
+    rates: Floats = np.maximum(of_mean * (CORNISH_FISHER + np.maximum(small, FEW_EVENTS * of_mean)), borrowed)
+    return rates
+
+
+def _believed(evidence: Floats, bar: Floats | float) -> Floats:
+    """Return the weight of evidence: none at `bar` standard errors, and all at one more."""
+    weight: Floats = np.clip(evidence - bar, 0, 1)
+    return weight
+
+
+def _borrowed(own: Floats, noise: Floats, n: Floats, known: Bools, factor: Floats) -> Floats:
+    """Return the rates that the other groups of a column, and the family, suggest for each series."""
+    weight = n * known + 1e-100
+
+    def pooled(values: Floats, spread: Floats, axis: int | tuple[int, int], bar: float) -> Floats:
+        share = weight / weight.sum(axis=axis, keepdims=True)
+        mean = (share * values).sum(axis=axis, keepdims=True)
+        error = np.sqrt(np.square(share * spread).sum(axis=axis, keepdims=True))
+        return np.asarray(np.maximum(mean, 0) * _believed(mean / error, bar))
+
+    lean, columns = own / noise, own.shape[-2]
+    most = MOST_BORROWED * np.maximum(FEWEST / n, 1) + np.where(known, np.square(np.maximum(own, 0)) / n, 1)
+    ceiling = factor * np.where(known, own + PLAUSIBLE * noise * (1 + np.square(np.maximum(own, 0))), np.inf)
+    own, noise = own * factor, noise * factor
+    skewness = np.maximum(
+        pooled(own, noise, -1, min(FAMILY_BAR + OWN_BAR[2] * np.log(columns), HIGHEST_BAR)),
+        pooled(own, noise, (-2, -1), FAMILY_BAR),
+    )
+    if columns >= FEWEST_MIXED:
+        # Columns skewed opposite ways cancel in the mean. The typical size counts on the side that a series leans to.
+        sizes = np.where(known, np.abs(own) - noise, 0).reshape(*own.shape[:-2], 1, -1)
+        skewness = np.maximum(skewness, MIXED_SIGNS * np.median(sizes, axis=-1, keepdims=True) * _believed(lean, -1))
+    rates: Floats = np.clip(np.minimum(skewness, ceiling) / np.sqrt(n), 0, most)
+    return rates
