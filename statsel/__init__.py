@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import statsel.densities as densities
     import statsel.families as families
+    from statsel.comparison.model import DistributionTest
     from statsel.density.model import DensitySelection
     from statsel.errors import StatselError, StatselWarning
     from statsel.means.model import RobustMean
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "DensitySelection",
+    "DistributionTest",
     "MultipleTest",
     "OracleStudy",
     "Report",
@@ -33,6 +35,7 @@ __all__ = [
 # Names are imported on first use, so that a script pays only for what it calls.
 _HOMES = {
     "DensitySelection": "density.model",
+    "DistributionTest": "comparison.model",
     "MultipleTest": "multitest.model",
     "OracleStudy": "studies.study",
     "Report": "report.report",

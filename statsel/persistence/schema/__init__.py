@@ -4,11 +4,11 @@ Names in the file never change. When a class moves or an attribute is renamed, o
 A field added to a record needs a default in its class, which older files then get.
 """
 
-from statsel.persistence.schema import common, conditional, joint, means, survival, univariate
+from statsel.persistence.schema import common, comparison, conditional, joint, means, survival, univariate
 from statsel.persistence.schema.record import Record
 
 SCHEMA: dict[str, Record] = {
     name: record
-    for part in (common, univariate, joint, conditional, survival, means)
+    for part in (common, univariate, joint, conditional, survival, means, comparison)
     for name, record in part.RECORDS.items()
 }

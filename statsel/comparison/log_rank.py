@@ -1,0 +1,136 @@
+"""Resampling for censored times, which holds however the groups were censored or entered."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from statsel.arrays import Floats, Ints
+from statsel.comparison.arms import Arm
+from statsel.comparison.contrast import Contrast
+from statsel.comparison.resampling import UNITS, Resampler, SignFlips, contrasted
+from statsel.comparison.scales import Scales, cell_starts
+from statsel.density.survival.kaplan_meier import RiskSets
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """The event `times` at which groups can differ, the pooled sums at each, and where each cell of them starts."""
+
+    times: Floats
+    at_risk: Floats
+    events: Floats
+    starts: Ints
+
+    @classmethod
+    def of(cls, arms: list[Arm]) -> "Pooled":
+        """Keep the times at which two groups are at risk and someone survives."""
+        times = np.unique(np.concatenate([arm.kaplan_meier.times for arm in arms]))
+        at_risk, events, groups = np.zeros((3, len(times)))
+        for own_risk, own_events in (arm.table(times) for arm in arms):
+            at_risk, events, groups = at_risk + own_risk, events + own_events, groups + (own_risk > 0)
+        kept = (groups > 1) & (at_risk > events * (1 + 1e-9))
+        return cls(times[kept], at_risk[kept], events[kept], cell_starts(_event_rows(arms, times[kept])))
+
+    def by_cell(self, amounts: Floats) -> Floats:
+        """Return the sums in each cell of what each time holds."""
+        return np.add.reduceat(amounts, self.starts)
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The first and the last time of each cell."""
+        return self.times[self.starts], self.times[np.r_[self.starts[1:], len(self.times)] - 1]
+
+
+def _event_rows(arms: list[Arm], times: Floats) -> Floats:
+    rows = np.zeros(len(times))
+    for arm in arms:
+        hit, position = arm.hits(RiskSets(times, arm.time))
+        rows += np.bincount(position, arm.repeats[hit], len(times))
+    return rows
+
+
+class RiskSetDraws(Resampler):
+    """Deals each event again among those who were then at risk. Permuting rows would need equal censoring."""
+
+    def __init__(self, arms: list[Arm], pooled: Pooled) -> None:
+        self.lower, self.upper = pooled.bounds
+        self.events, groups = pooled.by_cell(pooled.events), contrasted(len(arms))
+        ties = (pooled.at_risk - pooled.events) / np.maximum(pooled.at_risk - 1, 1)
+        sums = []
+        for at_risk, events in (arms[group].table(pooled.times) for group in groups):
+            share = at_risk / pooled.at_risk
+            expected = pooled.events * share
+            sums.append([pooled.by_cell(each) for each in (events, expected, expected * (1 - share) * ties)])
+        observed, self.expected, variances = np.array(sums).transpose(1, 0, 2)
+        binomial = self.expected * (1 - self.expected / self.events)
+        self.shrink = np.sqrt(np.divide(variances, binomial, out=np.zeros_like(binomial), where=binomial > 0))
+        scales = Scales.of_hazards(self.events, variances.sum(axis=0))
+        self.contrasts = [
+            Contrast(
+                scales,
+                own - expected,
+                scales.basis**2 @ variance,
+                *(scales.sums(each) for each in (variance, self.events, expected)),
+                freedom=1 - expected.sum() / self.events.sum(),
+            )
+            for own, expected, variance in zip(observed, self.expected, variances, strict=True)
+        ]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
+        left, rest = np.repeat(self.events.astype(np.int64)[:, None], count, axis=1), self.events
+        for expected, shrink in zip(self.expected, self.shrink, strict=True):
+            taken = rng.binomial(left, (expected / np.maximum(rest, 1e-300)).clip(0, 1)[:, None])
+            yield (taken - expected[:, None]) * shrink[:, None]
+            left, rest = left - taken, rest - expected
+
+
+def score_flips(arms: list[Arm], pooled: Pooled, rng: np.random.Generator) -> SignFlips:
+    """Return the resampler of weighted or clustered times, which flips the log-rank scores of Lin and Wei (1989)."""
+    units, amounts, pieces = _units(arms, rng)
+    hazard, groups, cells = pooled.events / pooled.at_risk, contrasted(len(arms)), len(pooled.starts)
+    cell_of = np.repeat(np.arange(cells + 1), np.diff(np.r_[pooled.starts, len(hazard), len(hazard) + 1]))
+
+    def by_cell_and_unit(position: Ints, unit: Ints, amount: Floats) -> Floats:
+        index = cell_of[position] * len(pieces) + unit
+        return np.bincount(index, amount, (cells + 1) * len(pieces)).reshape(cells + 1, -1).astype(float)
+
+    def lived(until: Ints, unit: Ints, amount: Floats, steps: Floats) -> Floats:
+        """The sum of `steps` over the times before `until`: whole cells, and part of the last."""
+        running = np.r_[0, steps.cumsum()]
+        part = running[until] - running[np.r_[pooled.starts, len(steps)][cell_of[until]]]
+        beyond = by_cell_and_unit(until, unit, amount)[:0:-1].cumsum(axis=0)[::-1]
+        return beyond * pooled.by_cell(steps)[:, None] + by_cell_and_unit(until, unit, amount * part)[:-1]
+
+    def influence(index: int) -> Floats:
+        share, total = arms[groups[index]].table(pooled.times)[0] / pooled.at_risk, np.zeros((cells, len(pieces)))
+        for group, (arm, unit, amount) in enumerate(zip(arms, units, amounts, strict=True)):
+            score, sets = (group == groups[index]) - share, RiskSets(pooled.times, arm.time, arm.entry)
+            hit, position = arm.hits(sets)
+            total += by_cell_and_unit(position, unit[hit], amount[hit] * score[position])[:-1]
+            total -= lived(sets.until, unit, amount, score * hazard)
+            if sets.since is not None:
+                total += lived(sets.since, unit, amount, score * hazard)
+        return total
+
+    squares = [RiskSets(pooled.times, a.time, a.entry).total(a.totals * a.weights).clip(0) for a in arms]
+    excess, noise, everyone = [], [], np.sum(squares, axis=0)
+    for group in groups:
+        (at_risk, events), others = arms[group].table(pooled.times), (everyone - squares[group]).clip(0)
+        share = at_risk / pooled.at_risk
+        noise.append(pooled.by_cell(hazard * (1 - hazard) * (squares[group] * (1 - share) ** 2 + others * share**2)))
+        excess.append(pooled.by_cell(events - hazard * at_risk))
+    scales = Scales.of_hazards(pooled.by_cell(_event_rows(arms, pooled.times)), np.sum(noise, axis=0))
+    return SignFlips(*pooled.bounds, scales, excess, influence, pieces, np.stack([noise] * 2, axis=1), np.zeros(cells))
+
+
+def _units(arms: list[Arm], rng: np.random.Generator) -> tuple[list[Ints], list[Floats], Ints]:
+    """Return each row's unit and the weight that it brings, and the independent rows in each unit."""
+    splits = np.cumsum([len(arm.time) for arm in arms])
+    if arms[0].cluster is not None:
+        unit = np.unique(np.concatenate([arm.cluster for arm in arms]), return_inverse=True)[1] % UNITS
+        return np.split(unit, splits[:-1]), [arm.totals for arm in arms], np.ones(unit.max() + 1, np.intp)
+    unit = np.arange(splits[-1]) % (2 * UNITS)
+    amounts = [arm.weights * np.sqrt(arm.repeats) * rng.choice([-1.0, 1.0], len(arm.time)) for arm in arms]
+    pieces = np.bincount(unit, np.concatenate([arm.repeats for arm in arms])).clip(1, 63).astype(np.intp)
+    return np.split(unit, splits[:-1]), amounts, pieces

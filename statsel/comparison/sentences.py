@@ -1,0 +1,169 @@
+"""The findings of a comparison, in words."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from statsel.comparison.known import AgainstKnown
+from statsel.comparison.lifetimes import Lifetimes
+from statsel.comparison.values import Values
+from statsel.subgaussian.wording import percent
+
+if TYPE_CHECKING:
+    from statsel.comparison.result import DistributionTestResult
+
+MOST_NAMED = 3  # groups or comparisons in a sentence
+
+
+def by_interest(result: "DistributionTestResult") -> list[int]:
+    """Return the positions of the comparisons, the clearest and largest differences first."""
+    table = result.region_numbers
+    size = np.bincount(table["comparison"], table["difference"].abs(), len(result.sides))
+    return list(map(int, np.lexsort([-size, result.adjusted])))
+
+
+def findings(result: "DistributionTestResult") -> list[str]:
+    """Return whether the distributions differ, and for the clearest comparison where and by how much."""
+    position = by_interest(result)[0]
+    sentences = [_verdict(result), _region(result, position)]
+    if isinstance(result.subject, Lifetimes):
+        sentences.insert(1, _survival(result, position))
+    elif len(result.sides) == 1 or result.adjusted[position] <= result.alpha:
+        sentences.append(_median(result, position))
+    return [sentence for sentence in sentences if sentence]
+
+
+def _listed(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _names(result: "DistributionTestResult", position: int) -> tuple[str, str]:
+    """Return the two sides as a sentence names them. Labels such as 1, B or yes come with their column."""
+    subject = result.subject
+    if isinstance(subject, AgainstKnown):
+        return subject.null_name, "the sample"
+    earlier, later = (
+        name if all(map(_stands_alone, result.sides[position])) else f"{subject.grouping} {name}"
+        for name in result.sides[position]
+    )
+    return earlier, later
+
+
+def _stands_alone(name: str) -> bool:
+    return name[:1].isalpha() and len(name) > 1 and name.lower() not in ("yes", "no", "true", "false")
+
+
+def _verdict(result: "DistributionTestResult") -> str:
+    subject, count = result.subject, len(result.sides)
+    p = f"(p {'≤' if result.pvalue * (result.B + 1) < 1.5 else '='} {result.pvalue:.2g})"
+    what = f"{'survival' if isinstance(subject, Lifetimes) else 'the distribution of'}"
+    what += f" ({subject.name})" if isinstance(subject, Lifetimes) else f" {subject.name}"
+    among = f"between {_listed(list(_names(result, 0)))}"
+    if isinstance(subject, AgainstKnown):
+        among = f"from {subject.null_name}"
+    elif count > 1:
+        among = f"among the {len(subject.levels):,} groups of {subject.grouping}"
+    if result.pvalue > result.alpha:
+        return f"The data do not show that {what} differs {among} {p}."
+    opening = f"{what[0].upper()}{what[1:]} differs {among} {p}"
+    shown = [_names(result, position) for position in np.flatnonzero(result.adjusted <= result.alpha)]
+    if count == 1:
+        return f"{opening}."
+    if not shown:
+        return f"{opening}, though no single comparison shows it."
+    if result.model.control is not None:
+        which = _listed([later for _, later in shown]) if len(shown) <= MOST_NAMED else f"{len(shown):,} of {count:,}"
+        return f"{opening}: {which} {'is' if len(shown) == 1 else 'are'} shown to differ from {shown[0][0]}."
+    if len(shown) == count:
+        return f"{opening}, and between every two of them."
+    return f"{opening}: {len(shown):,} of the {count:,} pairs {'is' if len(shown) == 1 else 'are'} shown to differ."
+
+
+def _to_width(width: float, value: float) -> str:
+    """Return a number to the second digit of the width of its interval."""
+    if not np.isfinite(value):
+        return "∞" if value > 0 else "-∞"
+    size = width if 0 < width < np.inf else abs(value) / 10 or 1
+    decimals = 1 - int(np.floor(np.log10(size)))
+    if decimals > 8 or abs(value) >= 1e15:
+        return f"{value:.3g}"
+    return f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}"
+
+
+def _amount(result: "DistributionTestResult", values: Any, unit: str, words: tuple[str, str]) -> tuple[str, str]:
+    """Return a difference as a size with the word for its direction, and its interval in that direction."""
+    estimate, low, high = map(float, values)
+    low, high = (-high, -low) if estimate < 0 else (low, high)
+    show = partial(_to_width, high - low)
+    interval = f"({percent(1 - result.alpha)} interval {show(low)} to {show(high)})"
+    return f"{show(abs(estimate))}{unit} {words[estimate < 0]}", interval
+
+
+def _days(result: "DistributionTestResult") -> str:
+    return "" if result.subject.scale.kind == "number" else " days"
+
+
+def _median(result: "DistributionTestResult", position: int) -> str:
+    (earlier, later), found = _names(result, position), result.quantile_differences(0.5).iloc[position]
+    amount, interval = _amount(result, found, _days(result), ("higher", "lower"))
+    if found.iloc[0] == 0:
+        return f"The median is the same in {later} as in {earlier}" + (f" {interval}." if found.any() else ".")
+    return f"The median is {amount} in {later} than in {earlier} {interval}."
+
+
+def _survival(result: "DistributionTestResult", position: int) -> str:
+    (earlier, later), ratio = _names(result, position), result.hazard_ratios().iloc[position]
+    gain = result.restricted_mean_differences().iloc[position]
+    if np.isnan(ratio.iloc[0]) or np.isnan(gain.iloc[0]):
+        return ""
+    estimate, low, high = (_to_width(min(ratio.iloc[2] - ratio.iloc[1], 0.5), value) for value in ratio)
+    amount, interval = _amount(result, gain.iloc[:3], _days(result), ("longer", "shorter"))
+    amount = " by ".join(amount.rsplit(" ", 1)[::-1])
+    subject = result.subject
+    assert isinstance(subject, Lifetimes)
+    span = f"from {subject.scale.describe(subject.start)} " * (subject.start > 0)
+    horizon = subject.scale.describe_length(subject.last.min())
+    signs = result.region_numbers.query("comparison == @position")["difference"] > 0
+    crossing = ", an average over hazards that cross" * (signs.nunique() > 1)
+    return (
+        f"The hazard ratio of {later} to {earlier} is {estimate} ({percent(1 - result.alpha)} interval {low} to {high})"
+        f"{crossing}, and its mean time free of the event {span}up to {horizon} is "
+        f"{amount} {interval}."
+    )
+
+
+def _region(result: "DistributionTestResult", position: int) -> str:
+    """Return the region that stands out most, for its size."""
+    table, subject = result.region_numbers.query("comparison == @position"), result.subject
+    if table.empty:
+        spread = "The difference is not shown to lie in any one part of the range."
+        return spread if result.adjusted[position] <= result.alpha and not isinstance(subject, Lifetimes) else ""
+    middle = table["baseline"] + table["difference"] / 2
+    standing = table["difference"].abs() / np.sqrt(middle * (1 - middle)) + 1e-9 * table["upper"].rank()
+    region, (earlier, later) = table.loc[standing.idxmax()], _names(result, position)
+    points = 100 * region[["difference", "ci_lower", "ci_upper"]]
+    where = _where(result, region["lower"], region["upper"])
+    shares = f"{region['baseline'] + region['difference']:.1%} against {region['baseline']:.1%}"
+    if isinstance(subject, Lifetimes):
+        amount, interval = _amount(result, points, " points", ("higher", "lower"))
+        return (
+            f"For those who last until then, the risk of the event {where} is {amount} in {later} than in {earlier} "
+            f"{interval}: {shares}."
+        )
+    amount, interval = _amount(result, points, " points", ("more", "less"))
+    opening = "The sample" if isinstance(subject, AgainstKnown) else later
+    return f"{opening} has {amount} of its values {where} than {earlier} {interval}: {shares}."
+
+
+def _where(result: "DistributionTestResult", lower: float, upper: float) -> str:
+    subject = result.subject
+    show = partial(subject.scale.describe, spread=upper - lower if 0 < upper - lower < np.inf else None)
+    if lower == upper:
+        return f"at {show(lower)}"
+    least, greatest = -np.inf, np.inf
+    if isinstance(subject, Values):
+        least, greatest = subject.counts.lower[0], subject.counts.upper[-1]
+    if lower <= least and upper < np.inf:
+        return f"at or below {show(upper)}"
+    return f"at or above {show(lower)}" if upper >= greatest else f"from {show(lower)} to {show(upper)}"
