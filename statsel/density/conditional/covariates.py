@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from statsel.arrays import Bools, Floats
+from statsel import limits
+from statsel.arrays import Array, Bools, Floats
+from statsel.data.columns import holds_labels, label_column, numeric_column
 from statsel.data.scale import Scale
 from statsel.data.values import run_starts
 
@@ -95,3 +98,14 @@ class Covariate:
     def describe(self, value: float) -> str:
         """Return a value as text."""
         return self.scale.describe(value, self.span) if self.levels is None else str(self.levels[int(value)])
+
+
+def read_covariate(values: pd.Series, name: str) -> tuple[Array, Scale, list[Any] | None]:
+    """Return a column as numbers, with their scale, and the categories if the numbers are codes."""
+    if not holds_labels(values):
+        column = numeric_column(values, name)
+        return column.values, column.scale, None
+    labels = label_column(values, name)
+    remedy = "If it holds numbers, convert it with pandas.to_numeric; otherwise merge the rare categories."
+    limits.enforce(len(labels.levels), limits.CATEGORIES, f"categories of {name!r}", remedy)
+    return np.where(labels.codes < 0, np.nan, labels.codes), Scale(), labels.levels

@@ -10,13 +10,13 @@ import pandas as pd
 
 from statsel import limits
 from statsel.arrays import Array
-from statsel.data.columns import holds_labels, label_column, numeric_column
+from statsel.data.columns import numeric_column
 from statsel.data.findings import Dropped
 from statsel.data.formula import Formula, Term
 from statsel.data.sample import ArraySample
-from statsel.data.scale import Scale
 from statsel.density.common.problem import ModelProblem, RowWeights, result_fields
 from statsel.density.common.settings import Settings
+from statsel.density.conditional.covariates import read_covariate
 from statsel.density.conditional.data import ConditionalData, count_conditional
 from statsel.density.conditional.distribution import ConditionalDistribution
 from statsel.density.conditional.exog import Reach
@@ -53,7 +53,7 @@ class ConditionalProblem(ModelProblem):
                 "with the earlier ones on the right."
             )
         response = numeric_column(values[formula.left[0]], formula.left[0].name)
-        columns, scales, levels = zip(*(_covariate(values[term], term.name) for term in formula.right), strict=True)
+        columns, scales, levels = zip(*(read_covariate(values[term], term.name) for term in formula.right), strict=True)
         names = (response.name, *(term.name for term in formula.right))
         # Copies, since a result reads its rows again, and the caller may have edited a large array by then.
         weights = RowWeights(*(None if each is None else np.array(each) for each in weights))
@@ -118,13 +118,3 @@ class ConditionalProblem(ModelProblem):
         if not self.series:
             return ConditionalResult(**fields)
         return TransitionResult(**fields, last=last_state(present(self.sample), self.formula))
-
-
-def _covariate(values: pd.Series, name: str) -> tuple[Array, Scale, list[Any] | None]:
-    if not holds_labels(values):
-        column = numeric_column(values, name)
-        return column.values, column.scale, None
-    labels = label_column(values, name)
-    remedy = "If it holds numbers, convert it with pandas.to_numeric; otherwise merge the rare categories."
-    limits.enforce(len(labels.levels), limits.CATEGORIES, f"categories of {name!r}", remedy)
-    return np.where(labels.codes < 0, np.nan, labels.codes), Scale(), labels.levels

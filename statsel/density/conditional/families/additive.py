@@ -17,13 +17,12 @@ from statsel.density.conditional.mesh import AdditiveFunction, Mesh, Nodes, Poin
 from statsel.numerics.solving import damped_solve
 
 STIFFNESS = np.geomspace(1e-9, 1e6, 46)  # factors on a term's penalty, from interpolation to no curvature at all
-OFF = 1e7  # the factor, on the weight of a node, that holds a term constant
 # The next four are in units of -2 log likelihood.
 CURVATURE_PRICE = 2.0  # a term is straight unless curvature gains this much
 TERM_PRICE = 3.0  # for each degree of freedom of a term that is kept
 PAIR_PRICE = 16.0  # for an interaction, on top of its degrees of freedom
 JUMP_PRICE = 22.0  # far above the largest of a hundred chi-square variables, so that false jumps are rare
-MOST_PAIRS = 3
+MOST_PAIRS, TRIED_PAIRS = 3, 8  # those tried have the largest chi-square of the residuals over their cells
 MOST_PAIR_NODES = 200
 LEAST_JUMP_NODES = 16
 LEAST_JUMP_SIZE = 40
@@ -90,7 +89,7 @@ class _Term:
         self.jump = self._best_jump(weights, sums / np.sqrt(noise), basis, precision, score, signal)
         worth = gain - TERM_PRICE * self.edf
         if worth <= 0 or not 0.01 < self.edf <= most + 0.01:
-            self.edf, self.penalty = 0.0, OFF * typical * (np.eye(len(sums)) - 1 / len(sums))
+            self.edf = 0.0
         return worth
 
     def _best_jump(
@@ -161,7 +160,8 @@ class Additive:
         gram = self._gram(weights, blocks)
         sums = np.concatenate([np.bincount(term.nearest, pull, term.mesh.size) for term in self.terms], dtype=float)
         values = present = np.concatenate([term.values for term in self.terms])
-        sums += gram @ values
+        self.constant += (level := float(np.clip(pull.sum() / weights.sum(), -longest, longest)))
+        sums += gram @ values - level * gram.diagonal()
         if len(blocks) > 1:
             values = self._solve(gram, sums, blocks, values)
         for term, block in zip(self.terms, blocks, strict=True):
@@ -193,25 +193,33 @@ class Additive:
         return gram
 
     def _solve(self, gram: Floats, sums: Floats, blocks: list[slice], values: Floats) -> Floats:
-        """Solve for all terms at once. A slight ridge shares out what several terms could explain."""
-        system = gram.copy()
-        for term, block in zip(self.terms, blocks, strict=True):
-            typical = gram.diagonal()[block].mean()
-            system[block, block] += 0.01 * typical * term.roughness if term.penalty is None else term.penalty
+        """Solve for all terms in use at once. A slight ridge shares out what several terms could explain."""
+        live = [
+            (term, block) for term, block in zip(self.terms, blocks, strict=True) if term.edf or term.penalty is None
+        ]
+        index = np.concatenate([np.arange(0), *(np.arange(block.start, block.stop) for _, block in live)])
+        system, found, start = gram[np.ix_(index, index)], np.zeros(len(values)), 0
+        for term, block in live:
+            typical, own = gram.diagonal()[block].mean(), slice(start, start := start + term.mesh.size)
+            system[own, own] += 0.01 * typical * term.roughness if term.penalty is None else term.penalty
             ridge = 1e-7 * typical + 1 / (self.size * self.prior_size**2 * term.mesh.size)
-            system[block, block] += ridge * np.eye(term.mesh.size)
-        return damped_solve(system, sums, values)
+            system[own, own] += ridge * np.eye(term.mesh.size)
+        found[index] = damped_solve(system, sums[index], values[index])
+        return found
 
     def add_pairs(self, axes: list[Nodes], weights: Floats, residuals: Floats) -> bool:
         """Add the interactions among `axes` that explain much of the `residuals`. Return whether there were any."""
         pull = weights * residuals
-        noise, found = self._noise(weights, pull), []
-        for mesh in map(Mesh, combinations(axes, 2)):
-            if mesh.size <= MOST_PAIR_NODES:
-                term = self._term(mesh)
-                own, sums = (np.bincount(term.nearest, v, mesh.size).astype(float) for v in (weights, pull))
-                if (worth := term.tune(own, sums, noise, self.share * self.size) + term.edf) > PAIR_PRICE:
-                    found.append((worth, term))
+        noise, tables, found = self._noise(weights, pull), [], []
+        for mesh in (mesh for mesh in map(Mesh, combinations(axes, 2)) if mesh.size <= MOST_PAIR_NODES):
+            nearest = mesh.nearest(self.points)
+            own, sums = (np.bincount(nearest, v, mesh.size).astype(float) for v in (weights, pull))
+            cells = np.count_nonzero(own)
+            tables.append(((sums**2 @ (1 / (own + 1e-300)) / noise - cells) / np.sqrt(cells), mesh, own, sums))
+        for _, mesh, own, sums in sorted(tables, key=lambda table: -table[0])[:TRIED_PAIRS]:
+            term = self._term(mesh)
+            if (worth := term.tune(own, sums, noise, self.share * self.size) + term.edf) > PAIR_PRICE:
+                found.append((worth, term))
         self.terms += [term for _, term in sorted(found, key=lambda pair: -pair[0])[:MOST_PAIRS]]
         return bool(found)
 

@@ -98,8 +98,8 @@ class TrendPath(Path):
                     found[name] = (sample and fitter.forest(left, sample)) or fitter.smooth(left, changing=not sample)
         if forms is None:
             leader = min(filter(None, found.values()), key=lambda each: each.contrasts @ weights + each.optimism)
-            forms = [MIXTURE] * changes_shape(leader) + [FOREST] * (changes_shape(leader) or leader is plain)
-            forms += [CLASSES] * binned.discrete
+            wooded = leader is plain or (changes_shape(leader) and sample is not None and not sample.large)
+            forms = [MIXTURE] * changes_shape(leader) + [FOREST] * wooded + [CLASSES] * binned.discrete
         if MIXTURE in forms and changes_shape(plain):
             found[MIXTURE] = fitter.mixture(plain)
         if FOREST in forms and sample:

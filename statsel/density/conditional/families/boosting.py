@@ -28,6 +28,9 @@ _SETTINGS = {
     "force_col_wise": True,
     "feature_pre_filter": False,
     "min_data_in_bin": 1,
+    "bin_construct_sample_cnt": MANY_ROWS,
+    "enable_bundle": False,
+    "is_enable_sparse": False,
     "min_data_in_leaf": 0,
     "feature_fraction_bynode": 0.5,
 }
@@ -67,6 +70,11 @@ class TreeRows:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def large(self) -> bool:
+        """Whether there are so many rows that fewer and larger trees do as well."""
+        return len(self) >= MANY_ROWS
 
     def extended(self, column: Floats) -> "TreeRows":
         """Return the same rows with one more column."""
@@ -145,6 +153,13 @@ class Grower:
     def text(self, count: int) -> str:
         """Return the first `count` trees in LightGBM's format."""
         return str(self.booster.model_to_string(count)) if count else ""
+
+
+def silence() -> None:
+    """Keep LightGBM from printing in this thread. Each thread has its own verbosity, which any call can set."""
+    import lightgbm
+
+    lightgbm.Dataset(np.zeros((1, 1)), params=_SETTINGS).construct()
 
 
 def _category_ranks(values: Floats, y: Floats, count: int) -> Floats:

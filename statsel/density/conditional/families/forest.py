@@ -13,7 +13,7 @@ from statsel.density.conditional.families.boosting import TreeRows
 from statsel.density.conditional.shapes import ForestRatios
 from statsel.numerics.bases import cosine
 
-TREES = 60
+TREES, FEWER_TREES = 80, 40  # the second for large samples
 COSINES = 24
 GUIDING_COSINES = 4  # each tree splits on a random mixture of the first few
 BAG = 0.65  # the share of the rows that one tree sees
@@ -34,7 +34,7 @@ def fit_forest(sample: TreeRows, levels: Floats, least_leaf: float) -> tuple[For
     cosines = cosine(levels[sample.rows], COSINES + 1)[1:].T
     cosines = np.ascontiguousarray(cosines - sample.weights @ cosines / count)
     grower, bags = sample.grower(0, num_leaves=MOST_LEAVES, min_sum_hessian_in_leaf=least_leaf), list[Floats]()
-    for _ in range(TREES):
+    for _ in range(FEWER_TREES if sample.large else TREES):
         bag = (rng.random(count) < BAG) * sample.weights
         target = cosines[:, :GUIDING_COSINES] @ (rng.normal(size=GUIDING_COSINES) / np.arange(1, GUIDING_COSINES + 1))
         grower.grow(lambda _, bag=bag, target=target: (-bag * target, bag))  # type: ignore[misc]

@@ -4,18 +4,22 @@ The weights minimise the loss on held-out folds (stacking; Breiman, 1996). Every
 fold, so each row also gets a value from fits that did not see it, and what is built on the residuals stays honest.
 """
 
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Floats
 from statsel.density.conditional.families.additive import Additive
-from statsel.density.conditional.families.boosting import MANY_ROWS, TreeRows
+from statsel.density.conditional.families.boosting import TreeRows, silence
 from statsel.density.conditional.families.losses import Loss
 from statsel.density.conditional.mesh import AdditiveFunction, Mesh, Nodes
 
-MOST_ROUNDS = 300
+MOST_ROUNDS, FEW_ROUNDS = 300, 30
+RATE, FAST_RATE = 0.1, 0.25
+LEAVES, MORE_LEAVES = 12, 31  # the second for large samples
 PATIENCE = 8  # rounds in which the held-out loss does not fall by PROGRESS end the boosting
 PROGRESS = 3e-4
 BAG = 0.7  # the share of the rows that one tree sees
@@ -37,9 +41,9 @@ def stack(sample: TreeRows, loss: Loss, weights: Floats, additive: Additive) -> 
     smooth, own = _cross_fitted(sample, loss, weights, additive), loss.take(sample.rows)
     level = float(np.average(smooth.values, weights=sample.weights))
     flat = Fitted(AdditiveFunction(level), np.full(len(sample), level))
-    members = [smooth, flat, _ridge(sample, own, smooth.values), _boosted(sample, own, flat, smooth.values)]
-    if additive.edf:
-        members.append(_boosted(sample, own, smooth, smooth.values))
+    members = [smooth, flat, _ridge(sample, own, smooth.values), _boosted(sample, own, smooth, smooth.values)]
+    if additive.edf and not sample.large:  # with few rows, trees cannot undo the noise of the additive model
+        members.append(_boosted(sample, own, flat, smooth.values))
     table = np.array([member.values for member in members])
     shares = _shares(table, own, sample.weights)
     function = AdditiveFunction.combined([member.function for member in members], list(shares))
@@ -89,47 +93,68 @@ def _ridge(sample: TreeRows, loss: Loss, start: Floats) -> Fitted:
 
 
 def _boosted(sample: TreeRows, loss: Loss, start: Fitted, near: Floats) -> Fitted:
-    """Add trees to `start` (Friedman, 2001), without each fold, until the held-out loss stops falling.
+    """Add trees to `start` (Friedman, 2001): the mean of the sums that are grown without each fold.
 
-    The function is the mean of the folds' fits. `near` are good fitted values, which set the unit of the trees.
+    `near` are good fitted values, which set the unit of the trees. A large sample is tried in long steps, and again
+    in short ones if a few long ones were all that it bore.
     """
     trust, residuals = loss.working(near)
     unit = float(np.average(np.abs(residuals), weights=trust * sample.weights)) or 1.0
-    large, rng = len(sample) >= MANY_ROWS, np.random.default_rng(sample.seed)
-    growers = [
-        sample.grower(
+    with ThreadPoolExecutor(len(sample.held_out), initializer=silence) as pool:
+        for rate in (FAST_RATE, RATE)[not sample.large :]:
+            folds = [_Fold(sample, number, loss, start.values, unit, rate) for number in range(len(sample.held_out))]
+            values, counts = _descend(folds, pool.map if sample.large else map)
+            if not 0 < max(counts) < FEW_ROUNDS:
+                break
+    trees = sample.trees([fold.grower.text(count) for fold, count in zip(folds, counts, strict=True)])
+    if trees is None:
+        return start
+    return Fitted(replace(start.function, trees=(replace(trees, values=trees.values * unit / len(folds)),)), values)
+
+
+class _Fold:
+    """Trees that grow without the `rows` of one fold. They have their own random numbers, so threads change nothing."""
+
+    def __init__(self, sample: TreeRows, number: int, loss: Loss, start: Floats, unit: float, rate: float) -> None:
+        self.loss, self.start, self.unit, self.weights = loss, start, unit, sample.weights
+        self.rows, self.kept = sample.held_out[number].nonzero()[0], sample.weights * ~sample.held_out[number]
+        self.values, self.rng = start[self.rows], np.random.default_rng([sample.seed, number])
+        self.bags = (self.rng.random(2 * len(sample)) < BAG).astype(float)
+        self.grower = sample.grower(
             number,
-            learning_rate=0.2 if large else 0.1,
-            num_leaves=24 if large else 12,
+            learning_rate=rate,
+            num_leaves=MORE_LEAVES if sample.large else LEAVES,
             min_sum_hessian_in_leaf=loss.LEAST_LEAF,
             lambda_l2=LEAF_PRIOR,
         )
-        for number in range(len(sample.held_out))
-    ]
-    values, bags = start.values.copy(), (rng.random(2 * len(sample)) < BAG).astype(float)
-    parts = [(held_out.nonzero()[0], sample.weights * ~held_out) for held_out in sample.held_out]
-    least, best, counts, last = np.inf, start.values, [0] * len(growers), 0
+
+    def grow(self) -> int:
+        """Add a tree. Return how many there were before it, which is what `values` then reflect."""
+        count = len(self.grower)
+        self.grower.grow(self._slopes)
+        return count
+
+    def _slopes(self, sums: Floats) -> tuple[Floats, Floats]:
+        fitted = self.start + self.unit * sums
+        self.values, (trust, residuals) = fitted[self.rows], self.loss.working(fitted)
+        first = self.rng.integers(len(sums))
+        curvature = trust * self.kept * self.bags[first : first + len(sums)] / trust.mean()
+        return curvature * residuals / -self.unit, curvature
+
+
+def _descend(folds: list[_Fold], each: Callable[..., Iterable[int]]) -> tuple[Floats, list[int]]:
+    """Grow all folds until the held-out loss stops falling. Return the best values, and their numbers of trees."""
+    loss, weights, values = folds[0].loss, folds[0].weights, folds[0].start.copy()
+    least, best, last = np.inf, (values, [0] * len(folds)), 0
     for done in range(MOST_ROUNDS):
-        before = list(map(len, growers))
-        for grower, (rows, kept) in zip(growers, parts, strict=True):
-
-            def slopes(sums: Floats, rows: Ints = rows, kept: Floats = kept) -> tuple[Floats, Floats]:
-                fitted = start.values + unit * sums
-                values[rows] = fitted[rows]
-                trust, residuals = loss.working(fitted)
-                first = rng.integers(len(sample))
-                curvature = trust * kept * bags[first : first + len(sample)] / trust.mean()
-                return curvature * residuals / -unit, curvature
-
-            grower.grow(slopes)
-        if (risk := float(loss(values) @ sample.weights) / len(sample)) < least - PROGRESS:
-            least, best, counts, last = risk, values.copy(), before, done
+        counts = list(each(_Fold.grow, folds))
+        for fold in folds:
+            values[fold.rows] = fold.values
+        if (risk := float(loss(values) @ weights) / len(values)) < least - PROGRESS:
+            least, best, last = risk, (values.copy(), counts), done
         elif done >= last + PATIENCE:
             break
-    trees = sample.trees([grower.text(count) for grower, count in zip(growers, counts, strict=True)])
-    if trees is None:
-        return start
-    return Fitted(replace(start.function, trees=(replace(trees, values=trees.values * unit / len(growers)),)), best)
+    return best
 
 
 def _shares(table: Floats, loss: Loss, weights: Floats) -> Floats:
