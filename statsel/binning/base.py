@@ -56,6 +56,11 @@ class BinnedData:
         return np.maximum(np.rint(ratio), 1).astype(np.intp)
 
     @property
+    def observed(self) -> Floats:
+        """The observations in each cell, which need not be whole if they were spread over cells."""
+        return self.units.astype(float) if self.observations is self else self.weight**2 / self.sum_sq_weights
+
+    @property
     def pattern(self) -> Array:
         """Whole numbers that differ from sample to sample, but not with row order or the data's units."""
         return self.units
@@ -85,3 +90,12 @@ class BinnedData:
     def locate(self, chunk: Chunk) -> tuple[Chunk, Ints]:
         """Return the rows of a chunk that this binned sample counts, and the cell of each."""
         raise NotImplementedError
+
+    @property
+    def observations(self) -> "BinnedData":
+        """The sums from which folds are drawn, and to whose cells `locate` refers."""
+        return self
+
+    def from_observations(self, weights: Floats) -> Floats:
+        """Return weights on the cells of `observations` as weights on these cells, row by row."""
+        return weights

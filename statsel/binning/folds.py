@@ -22,10 +22,10 @@ BATCH_SPLITS = 32
 NUMPY_TOTAL = 10**9 - 1  # NumPy's hypergeometric draws refuse more
 
 
-def _batches(parts: Iterable[Floats], cells: int) -> Iterator[Floats]:
-    remaining = iter(parts)
+def _batches(parts: Iterable[Floats], binned: BinnedData) -> Iterator[Floats]:
+    remaining, cells = iter(parts), max(len(binned.weight), len(binned.observations.weight))
     while batch := list(islice(remaining, max(1, min(BATCH_SPLITS, BATCH_CELLS // cells)))):
-        yield np.array(batch)
+        yield binned.from_observations(np.array(batch))
 
 
 def _draw(units: Ints, size: int, rng: np.random.Generator) -> Ints:
@@ -57,16 +57,20 @@ def _parts(units: Ints, sizes: list[int], rng: np.random.Generator) -> Iterator[
 
 def random_folds(binned: BinnedData, folds: int, repeats: int, rng: np.random.Generator) -> Iterator[Floats]:
     """Yield the folds of `repeats` random partitions. Folds differ in size by at most one observation."""
-    base, larger = divmod(int(binned.units.sum()), folds)
+    base, larger = divmod(int(binned.observations.units.sum()), folds)
     sizes = [base + (fold < larger) for fold in range(folds)]
-    each = binned.weight / binned.units
-    return _batches((part * each for _ in range(repeats) for part in _parts(binned.units, sizes, rng)), len(each))
+    each = binned.observations.weight / binned.observations.units
+    return _batches(
+        (part * each for _ in range(repeats) for part in _parts(binned.observations.units, sizes, rng)), binned
+    )
 
 
 def random_subsets(binned: BinnedData, size: int, count: int, rng: np.random.Generator) -> Iterator[Floats]:
     """Yield `count` independent random subsets of `size` observations."""
-    each = binned.weight / binned.units
-    return _batches((part * each for _ in range(count) for part in _parts(binned.units, [size], rng)), len(each))
+    each = binned.observations.weight / binned.observations.units
+    return _batches(
+        (part * each for _ in range(count) for part in _parts(binned.observations.units, [size], rng)), binned
+    )
 
 
 def _count_labels(binned: BinnedData, chunk: Chunk) -> DistinctValues:
@@ -75,20 +79,21 @@ def _count_labels(binned: BinnedData, chunk: Chunk) -> DistinctValues:
     if (chunk.labels < 0).any():
         raise StatselError("folds has a missing label on a row that is used. Give every row a fold.")
     amounts = row_sums(chunk)
-    keys = (chunk.labels * len(binned.weight) + cell).astype(float)
+    keys = (chunk.labels * len(binned.observations.weight) + cell).astype(float)
     return DistinctValues.of(Chunk((keys,), repeats=amounts[len(amounts) // 2] if amounts else None))
 
 
 def labelled_folds(binned: BinnedData, sample: Sample) -> tuple[int, Iterator[Floats]]:
     """Return the number of folds in a labelled sample, and the folds."""
     found = sample.reduce(partial(_count_labels, binned), DistinctValues.__add__)
-    label, cell = np.divmod(found.values.astype(np.intp), len(binned.weight))
+    size = len(binned.observations.weight)
+    label, cell = np.divmod(found.values.astype(np.intp), size)
     starts = np.flatnonzero(np.diff(label, prepend=-1))
     if len(starts) < 2:
         raise StatselError("folds puts every usable row in one fold. Give at least two different labels.")
     shares = np.split(found.counts / found.counts.sum(), starts[1:])
     parts = (
-        np.bincount(cells, share, len(binned.weight)).astype(float, copy=False)
+        np.bincount(cells, share, size).astype(float, copy=False)
         for cells, share in zip(np.split(cell, starts[1:]), shares, strict=True)
     )
-    return len(starts), _batches(parts, len(binned.weight))
+    return len(starts), _batches(parts, binned)

@@ -15,7 +15,7 @@ from statsel.recording.axis import on_turn
 
 def splits_cells(binned: UnivariateData) -> bool:
     """Whether an edge may pass through one of the binned sample's cells, so that its counts are interpolated."""
-    return binned.gridded or (binned.lattice is None and not binned.cells.exact)
+    return binned.interpolated and not binned.outcomes
 
 
 def _count(edges: Floats, atoms: Floats, turn: tuple[float, float | None], chunk: Chunk) -> Array:

@@ -11,6 +11,7 @@ FAR_GAP = 3  # a gap this many times the span of the data before it sets far val
 CLUSTER_GAP = 2  # a gap this many times the narrower side's span separates two clusters
 CLUSTER_SIZE = 10  # the observations that a cluster needs to be fitted on its own
 EDGE_POWER = 1.3  # the mass within t of an end grows as t^power: 1 at a jump, 2 where the density rises linearly
+TAIL_WAY = 0.69  # how far in from the end, as `edge_powers` measures it, the values of a normal tail lie
 
 
 def finest_scale(cells: Cells, running: Floats, size: float) -> tuple[float, float]:
@@ -62,7 +63,7 @@ def edge_powers(cells: Cells, running: Floats, size: float) -> tuple[float, floa
     It is about 1 where the data stay dense up to the end, less at a pole, and 2 or more where they thin out. A power
     of a puts the outermost observations, on average, a/(a + 1) of the way from the end to the innermost of them.
     """
-    outermost = min(0.4 * size, 5 * size**0.45)
+    outermost = _outermost(size)
     steps = max(2, min(int(outermost), 64))
     levels = (np.arange(1, steps + 1) * outermost / steps + 0.5 * cells.exact) / size
     quantiles = cells.quantiles(running, np.concatenate([levels, 1 - levels])).reshape(2, steps)
@@ -70,3 +71,15 @@ def edge_powers(cells: Cells, running: Floats, size: float) -> tuple[float, floa
     way = distances[:, :-1].mean(axis=1) / distances[:, -1]
     low, high = way / np.maximum(1 - way, 1e-3)
     return float(low), float(high)
+
+
+def is_edge(powers: tuple[float, float], size: float) -> tuple[bool, bool]:
+    """Return whether each end is an edge. Few observations must show it more clearly, as a tail can look abrupt."""
+    error = (12 * max(_outermost(size) - 1, 1)) ** -0.5
+    way = min(EDGE_POWER / (1 + EDGE_POWER), TAIL_WAY - 3 * error)
+    return powers[0] < way / (1 - way) and size >= 30, powers[1] < way / (1 - way) and size >= 30
+
+
+def _outermost(size: float) -> float:
+    """Return the number of observations that show what an end is like."""
+    return float(min(0.4 * size, 5 * size**0.45))

@@ -10,11 +10,14 @@ import numpy as np
 from statsel.arrays import Array, Floats, Ints
 from statsel.binning.base import BinnedData
 from statsel.binning.cells import Cells
-from statsel.binning.shape import CLUSTER_SIZE, EDGE_POWER, edge_powers, finest_scale, separations
+from statsel.binning.shape import CLUSTER_SIZE, edge_powers, finest_scale, is_edge, separations
 from statsel.data.rows import screen
 from statsel.data.sample import Chunk
 from statsel.recording.axis import Axis, on_turn
+from statsel.recording.intervals import Spreading
 from statsel.recording.lattice import Lattice
+from statsel.recording.model import Recording
+from statsel.recording.outcomes import Outcomes
 
 LEAST_BANDWIDTH = 0.6  # in recording units; a Gaussian kernel any narrower draws the rounding as a comb
 
@@ -42,6 +45,10 @@ class UnivariateData(BinnedData):
         The point masses, and their shares of all the data.
     circle_start
         Where a circular variable's turn begins. All cells lie within one period from here.
+    copies
+        The number of rows that count as one independent observation.
+    recording, spread_from
+        What the record means and, if its values were spread over these cells, their own sums and that map.
     """
 
     axis: Axis
@@ -52,6 +59,30 @@ class UnivariateData(BinnedData):
     atoms: Floats
     atom_shares: Floats
     circle_start: float = 0.0
+    copies: float = 1.0
+    recording: Recording | None = None
+    spread_from: tuple[BinnedData, Spreading] | None = None
+
+    @property
+    def outcomes(self) -> Outcomes | None:
+        """The possible values of a discrete variable, whose cells and axis are then on the scale of their codes."""
+        return self.recording.outcomes if self.recording else None
+
+    def dequantise(self, values: Floats, u: Floats) -> Floats:
+        """Return each value moved to the share `u` of what it stands for. Point masses stay, and outcomes are coded."""
+        return self.recording.dequantise(values, u) if self.recording else values
+
+    @property
+    def interpolated(self) -> bool:
+        """Whether the cells are arbitrary slices of the weight, through which an edge may as well pass."""
+        return self.gridded or self.spread_from is not None
+
+    @property
+    def observations(self) -> BinnedData:
+        return self.spread_from[0] if self.spread_from else self
+
+    def from_observations(self, weights: Floats) -> Floats:
+        return self.spread_from[1].apply(weights) if self.spread_from else weights
 
     @cached_property
     def shared(self) -> dict[type, Any]:
@@ -83,7 +114,7 @@ class UnivariateData(BinnedData):
         """The runs of cells between wide gaps, from left to right."""
         if self.axis.period:
             return [Cluster(slice(0, len(self.cells)), False)]
-        running = np.concatenate([[0], self.units.cumsum()]).astype(float)
+        running = np.append(0, self.observed.cumsum())
         bounds = [0, *separations(self.cells, running, 0, len(self.cells)), len(self.cells)]
         sizes = np.diff(running[bounds])
         widths = self.cells.right[np.array(bounds[1:]) - 1] - self.cells.left[bounds[:-1]]
@@ -108,16 +139,29 @@ class UnivariateData(BinnedData):
     @property
     def edges(self) -> tuple[bool, bool]:
         """Whether the data stay dense up to the lower and the upper end of the bulk."""
-        if self.axis.period or self.n_eff < 30:
-            return False, False
-        return self.end_powers[0] < EDGE_POWER, self.end_powers[1] < EDGE_POWER
+        return (False, False) if self.axis.period else is_edge(self.end_powers, self.n_eff)
 
     @property
-    def never_negative(self) -> bool:
-        """Whether no value is negative, on a scale whose zero means something and which has no declared bound."""
-        scale = self.axis.scale
-        natural = scale.kind != "date" and scale.origin == 0 and not self.axis.period and np.isinf(self.axis.support[0])
-        return bool(natural and self.cells.points[0] >= 0)
+    def possible(self) -> tuple[float, float]:
+        """Where the variable can be: as declared, or else on the side of zero that all its values are on."""
+        return self.recording.bounds if self.recording else self.axis.support
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """The same, drawn in to an edge of the data or to a point mass at their end. An open end is infinite."""
+        if self.outcomes or self.axis.period:
+            return self.possible
+        ends, outermost = [], (self.bulk.start == 0, self.bulk.stop == len(self.cells))
+        for side, (sign, last) in enumerate(((-1, self.cells.left[0]), (1, self.cells.right[-1]))):
+            end, last, atom = sign * self.possible[side], sign * last, (sign * self.atoms).max(initial=-np.inf)
+            if np.isfinite(self.axis.support[side]):
+                pass
+            elif last - self.resolution <= atom < last + self.spread / 4:
+                end = max(atom, last)
+            elif self.edges[side] and outermost[side] and atom < last and end - last > 0.05 * self.spread:
+                end = max(sign * self.span[side], last)
+            ends.append(float(sign * end) + 0.0)
+        return ends[0], ends[1]
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -135,15 +179,14 @@ class UnivariateData(BinnedData):
             )
             inner = self.quantiles([min(before + share, through), max(through - share, before + 1e-6)])
             ends += np.maximum(np.abs(inner - ends) / outermost, np.abs(np.spacing(ends))) * [-1, 1]
-            if self.never_negative:
-                ends[0] = max(ends[0], 0)
+            ends = ends.clip(*self.possible)
         low, high = np.where(np.isfinite(self.axis.support), self.axis.support, ends)
         return float(low), float(high)
 
     @property
     def pattern(self) -> Array:
-        if self.resolution:
-            return self.units
+        if self.resolution or self.spread_from:
+            return self.observations.units
         gaps = np.diff(self.cells.points[:33])
         return np.append(self.units, gaps[1:] > 1.01 * gaps[:-1])
 
@@ -153,5 +196,8 @@ class UnivariateData(BinnedData):
         if self.axis.period:
             values = on_turn(values, self.circle_start, self.axis.period)
         continuous = ~np.isin(values, self.atoms)
+        if self.spread_from and self.recording:
+            return chunk.take(continuous), self.recording.recorded.nearest(values[continuous])
+        values = self.outcomes.code(values) if self.outcomes else values
         borders = self.cells.right[:-1] + (self.cells.left[1:] - self.cells.right[:-1]) / 2
         return chunk.take(continuous), borders.searchsorted(values[continuous], "right")

@@ -126,6 +126,7 @@ def _without(binned: UnivariateData, held_out: Floats) -> UnivariateData:
         sum_sq_weights=squares[kept],
         count=(binned.count * weight / binned.weight * total)[kept],
         nobs=round(binned.nobs * total),
+        spread_from=None,
     )
 
 

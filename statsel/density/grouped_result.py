@@ -1,7 +1,7 @@
 """One density result for each group."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import pandas as pd
 
 from statsel.data.columns import group_labels_of, rows_by_label
 from statsel.data.frames import Frame
+from statsel.density.group_tables import GroupTables
 from statsel.errors import StatselError, present, suggestion
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.results.base import Result
@@ -22,12 +23,12 @@ if TYPE_CHECKING:
     from statsel.report.summary import Summary
 
 SHOWN_GROUPS = 30
-DRAWN_GROUPS = 10  # more lines than colours cannot be told apart
 NOTED_GROUPS = 12
+TOLD_GROUPS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class GroupedResult(Result, Mapping[Any, Any]):
+class GroupedResult(Result, GroupTables):
     """A mapping from each group to its result. `failures` gives the reason for each group that has none."""
 
     model: "DensitySelection"
@@ -74,11 +75,32 @@ class GroupedResult(Result, Mapping[Any, Any]):
         kept = set(sorted(self, key=lambda level: -self[level].nobs)[:count])
         return {level: result for level, result in self.items() if level in kept}
 
-    def plot(self, ax: "Axes | None" = None) -> Any:
-        """Draw the groups' estimates together: the ten largest, if there are more."""
-        drawn = {_text(level): result for level, result in self._largest(DRAWN_GROUPS).items()}
-        title = self.name + (f" (largest {len(drawn)} of {len(self):,})" if len(drawn) < len(self) else "")
-        return self._first.plot_together(drawn, title, ax)
+    def _drawn(self) -> tuple[dict[str, Any], str]:
+        """Return the largest groups that one picture can hold, and a title that says if those are not all."""
+        drawn = {_text(level): result for level, result in self._largest(self._first.DRAWN_GROUPS).items()}
+        return drawn, self.name + (f" (largest {len(drawn)} of {len(self):,})" if len(drawn) < len(self) else "")
+
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> Any:
+        """Draw the groups' estimates together: the largest, if there are too many.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on; by default those of a new figure.
+        **style
+            Matplotlib's options for the lines.
+        """
+        return self._first.plot_together(*self._drawn(), ax, **style)
+
+    def plot_hazard(self, ax: "Axes | None" = None, **style: Any) -> Any:
+        """Draw the groups' hazards together, if the times are censored.
+
+        Parameters
+        ----------
+        ax, **style
+            As for `plot`.
+        """
+        return self._member(self._first, "plot_hazards_together")(*self._drawn(), ax, **style)
 
     @property
     def _first(self) -> Any:
@@ -91,7 +113,7 @@ class GroupedResult(Result, Mapping[Any, Any]):
 
     def _head(self, title: str) -> Facts:
         items = [("No. observations", self.nobs), ("No. dropped", self.n_dropped), ("No. groups", len(self))]
-        return Facts(title, [*items, ("Method", self._first.selection.scheme.describe())])
+        return Facts(title, [*items, ("Method", self._first.criterion_name)])
 
     def _table(self) -> Table:
         rows = [
@@ -130,7 +152,10 @@ class GroupedResult(Result, Mapping[Any, Any]):
     def to_document(self) -> Section:
         from statsel.density.common.document import methods
 
-        findings = [f"Group {_text(level)}. {result.findings()[0]}" for level, result in self._largest(5).items()]
+        told = self._largest(TOLD_GROUPS)
+        findings = [f"{self.name} = {_text(level)}: {result.findings()[0]}" for level, result in told.items()]
+        if len(told) < len(self):
+            findings.append(f"These are the {len(told)} largest of the {len(self):,} groups.")
         paragraph, references = methods(list(self.values()))
         digest = hashlib.sha256(repr([(level, result.data_hash) for level, result in self.items()]).encode())
         figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"{self.subject}.", " ".join(findings))

@@ -38,7 +38,7 @@ AnyResult: TypeAlias = (
 
 _DEFAULTS = {
     "family": "auto", "support": None, "resolution": None, "period": None,
-    "weights": None, "freq_weights": None, "missing": "drop",
+    "weights": None, "freq_weights": None, "missing": "drop", "discrete": None,
 }  # fmt: skip
 _WEIGHTS = ("weights", "freq_weights")
 
@@ -67,6 +67,9 @@ class DensitySelection:
         The number of times that each row occurs.
     missing
         "drop" drops and counts rows with a missing value; "raise" refuses them.
+    discrete
+        Whether the variable takes only separate values. By default it does if it looks like a count, or takes only a
+        few uneven values.
 
     Examples
     --------
@@ -94,13 +97,14 @@ class DensitySelection:
         weights: Any = None,
         freq_weights: Any = None,
         missing: Literal["drop", "raise"] = "drop",
+        discrete: Any = None,
         **unknown: Any,
     ) -> None:
         refuse_unknown("DensitySelection", unknown, _DEFAULTS)
         options = dict(
-            zip(_DEFAULTS, (family, support, resolution, period, weights, freq_weights, missing), strict=True)
+            zip(_DEFAULTS, (family, support, resolution, period, weights, freq_weights, missing, discrete), strict=True)
         )
-        settings = Settings.of(resolve(family), support, resolution, period, missing)
+        settings = Settings.of(resolve(family), support, resolution, period, missing, discrete)
         if is_streamed(data):
             problem, _, resolver = _streamed(None, data, None, settings, options)
         else:
@@ -132,7 +136,8 @@ class DensitySelection:
         refuse_unknown("from_formula", {name: v for name, v in options.items() if name not in _DEFAULTS}, _DEFAULTS)
         options = _DEFAULTS | options
         settings = Settings.of(
-            resolve(options["family"]), *(options[name] for name in ("support", "resolution", "period", "missing"))
+            resolve(options["family"]),
+            *(options[name] for name in ("support", "resolution", "period", "missing", "discrete")),
         )
         if is_streamed(data):
             problem, parsed, resolver = _streamed(str(formula), data, subset, settings, options)
@@ -140,7 +145,8 @@ class DensitySelection:
             weighting = {name: options[name] for name in _WEIGHTS}
             design = Design.build(formula, data, subset, weighting)
             design = kind_of(design.formula).settled(design)
-            problem = problem_of_design(design, settings, row_weights(design.option, **weighting))
+            shared = kind_of(design.formula).shared(design, settings) if design.formula.groups else settings
+            problem = problem_of_design(design, shared, row_weights(design.option, **weighting))
             parsed, resolver = design.formula, design.option
         call = describe_call("DensitySelection.from_formula", repr(formula), "data", subset=subset, **_changed(options))
         model = cls.__new__(cls)

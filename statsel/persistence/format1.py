@@ -34,5 +34,7 @@ def _upgraded(record: dict[str, Any], objects: list[dict[str, Any]]) -> dict[str
     fields = {_NAMES.get(name, name): value for name, value in record["fields"].items() if name not in dropped}
     if "requests" in fields:
         fields["fold_seed"] = objects[fields.pop("requests")["tuple"][0]["object"]]["fields"]["seed"]
+    if kind == "settings":
+        fields["discrete"] = False  # no fit of that time was
     kept = {name.removeprefix("_"): value for name, value in record["kept"].items()}
     return {"type": _TYPES.get(kind, kind), "fields": fields, "kept": kept}

@@ -17,6 +17,7 @@ class Axis:
     support: tuple[float, float] = (-np.inf, np.inf)
     resolution: float | None = None
     period: float | None = None
+    discrete: bool | None = None
 
 
 def on_turn(angles: Floats, start: float, period: float) -> Floats:

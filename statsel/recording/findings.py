@@ -15,14 +15,87 @@ def _listing(items: list[str], total: int) -> str:
     return ", ".join(items) + (f" and {total - len(items):,} more" if total > len(items) else "")
 
 
+class Coarsening(Finding):
+    """Rounding, heaps or copies: the noise of a record."""
+
+
 @dataclass(frozen=True)
-class Ties(Finding):
+class Ties(Coarsening):
     """What a variable's ties were taken to mean."""
 
     meaning: str
 
     def __str__(self) -> str:
         return self.meaning
+
+
+@dataclass(frozen=True)
+class Discrete(Finding):
+    """A variable that takes whole steps, or only so many `values`."""
+
+    axis: Axis
+    values: int | None
+
+    def __str__(self) -> str:
+        what = "whole steps" if self.values is None else f"{self.values:,} distinct values"
+        return f"{self.axis.name} takes only {what}, so it is discrete: each value has a probability of its own."
+
+
+@dataclass(frozen=True)
+class Rounding(Coarsening):
+    """One recording unit."""
+
+    axis: Axis
+    unit: float
+
+    def __str__(self) -> str:
+        how = "were declared rounded" if self.axis.resolution else "are rounded"
+        unit = self.axis.scale.describe_length(self.unit)
+        return f"Values {how} to a resolution of {unit}; each was spread over its unit."
+
+
+@dataclass(frozen=True)
+class Heaping(Coarsening):
+    """Coarse `units` with their shares of the rows, beside the `finest` unit, which is zero for exact values."""
+
+    axis: Axis
+    finest: float
+    units: list[tuple[float, float]]
+
+    def __str__(self) -> str:
+        show, largest = self.axis.scale.describe_length, sorted(self.units, key=lambda each: -each[1])[:LISTED]
+        listed = _listing([f"{show(unit)} ({max(share, 0.01):.0%})" for unit, share in largest], len(self.units))
+        rest = f", and the rest to a resolution of {show(self.finest)}" if self.finest else ""
+        return f"Values heap, as if rows were rounded to steps of {listed}{rest}. Each was spread over its step."
+
+
+@dataclass(frozen=True)
+class UnevenRounding(Coarsening):
+    """Ties that follow no lattice, and whose noise fades over cells of some `width`."""
+
+    axis: Axis
+    width: float
+
+    def __str__(self) -> str:
+        return (
+            "Some values are favoured, or rounded to uneven steps. Each was spread toward its neighbours, "
+            f"and nothing finer than {self.axis.scale.describe_length(self.width)} is estimated."
+        )
+
+
+@dataclass(frozen=True)
+class Overdispersion(Coarsening):
+    """Counts that vary `factor` times as much as those of independent rows: exact `copies`, or else rounded values."""
+
+    factor: float
+    copies: bool
+
+    def __str__(self) -> str:
+        what = "Values repeat in a way that rounding does not explain" if self.copies else "Counts are uneven"
+        return (
+            f"{what}, as they would if rows were duplicated. All the rows keep their weight, "
+            f"but a detail needs {self.factor:.1f} times the evidence."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +111,7 @@ class PointMasses(Finding):
         largest, show = np.argsort(-self.shares)[:LISTED], self.axis.scale.describe
         listed = [f"{show(self.values[i], self.spread)} ({self.shares[i]:.1%})" for i in largest]
         what = "is a point mass" if len(self.values) == 1 else "are point masses"
-        return (
-            f"There {what} at {_listing(listed, len(self.values))}. "
-            "The density describes the other rows; cdf includes everything."
-        )
+        return f"There {what} at {_listing(listed, len(self.values))}. The curve describes the other rows."
 
 
 @dataclass(frozen=True, eq=False)

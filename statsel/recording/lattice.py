@@ -91,22 +91,3 @@ def _anchor(values: Floats, counts: Floats, unit: float) -> Lattice | None:
         unit = short
     misfit = np.abs(offsets / unit - np.rint(offsets / unit))
     return Lattice(origin, unit) if np.mean(misfit < 1.5 * TOLERANCE) >= ON_LATTICE else None
-
-
-def local_units(values: Floats, counts: Floats, finest: float) -> Floats | None:
-    """Return each value's recording unit, if it varies along the line and is often above the `finest`.
-
-    Significant digits and logarithms of rounded values leave tied values at locally even gaps, where a continuous
-    sample has uneven ones.
-    """
-    if len(values) < 6:
-        return None
-    gaps = np.diff(values)
-    shorter, longer = np.minimum(gaps[1:], gaps[:-1]), np.maximum(gaps[1:], gaps[:-1])
-    window = np.ones(5)
-    even = np.convolve((longer < 1.75 * shorter) & (counts[1:-1] > 1), window)[2:-2] >= 3
-    even &= longer < 1.75 * shorter
-    inner = counts[1:-1]
-    if inner @ even < 0.6 * inner.sum() or inner @ (even & (shorter > 1.5 * finest)) < 0.1 * inner.sum():
-        return None
-    return np.interp(values, values[1:-1][even], longer[even])

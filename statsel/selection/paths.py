@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from statsel.arrays import Array, Floats, Ints
+from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.binning.base import BinnedData
 
 if TYPE_CHECKING:
@@ -79,6 +79,11 @@ class Path(ABC):
     def stretch(self, index: int) -> int:
         """Return 1 or -1 if this winner calls for finer or coarser candidates that the family can supply."""
         return 0
+
+    @property
+    def admissible(self) -> Bools:
+        """Which candidates agree with the data. The others cannot win, so at least one must."""
+        return np.ones(len(self), bool)
 
     def benchmark(self, losses: Floats, folds: "Scheme", draw: "Callable[[], Splits]") -> str:
         """Return a sentence that sets the winner's held-out `losses` beside a textbook estimate's, or nothing."""

@@ -31,7 +31,7 @@ class Splits:
 
 def draw_splits(scheme: Scheme, binned: BinnedData, rng: np.random.Generator) -> Splits:
     """Return the random splits of a scheme. Leave-p-out gives those that stand in for its closed form."""
-    units = int(binned.units.sum())
+    units = int(binned.observations.units.sum())
     if scheme.method == "vfold":
         if units < scheme.V:
             raise TooLittleData(

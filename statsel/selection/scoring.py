@@ -104,6 +104,7 @@ def select(paths: Sequence[Path], scheme: Scheme, draw: Callable[[], Splits]) ->
         raise StatselError(
             "Some candidates have no finite criterion. Check that your functions are finite on the data."
         )
+    criteria = [np.where(path.admissible, each, np.inf) for path, each in zip(paths, criteria, strict=True)]
     owner = min(range(len(paths)), key=lambda position: criteria[position].min())
     index = int(criteria[owner].argmin())
     scores = tuple(

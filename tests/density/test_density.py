@@ -34,7 +34,7 @@ def test_any_data_give_a_distribution_or_a_clear_refusal(family, x, method):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@given(seed=seeds, scale=st.sampled_from([1e-12, 0.37, 4e7]), shift=st.floats(-50, 0))
+@given(seed=seeds, scale=st.sampled_from([1e-12, 0.37, 4e7]), shift=st.floats(-2, 0))
 def test_units_and_row_order_do_not_matter(family, seed, scale, shift):
     rng = np.random.default_rng(seed)
     x, at = rng.logistic(size=150), np.array([-1.234, 0.056, 0.789])

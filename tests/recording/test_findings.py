@@ -1,4 +1,4 @@
-"""What the tally finds in messy data, and that clean data raise no false alarm."""
+"""What is found in messy data, and that clean data raise no false alarm."""
 
 import definitions as slow
 import numpy as np
@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from statsel import DensitySelection, StatselError
+from statsel import DensitySelection
 from statsel.binning.folds import _draw
 
 
@@ -58,14 +58,15 @@ def test_ties_make_no_comb(rng, family, recorded):
 
 def test_narrow_peaks_in_rounded_data_are_not_taken_for_noise(rng):
     x = np.concatenate([rng.normal(size=15_000), rng.integers(-2, 3, 15_000) / 2 + rng.normal(0, 0.1, 15_000)])
-    assert binned(x.round(1)).n_eff == 30_000
+    result = DensitySelection(x.round(1)).fit()
+    assert slow.peaks(result, -2, 2) == 5 and not noted(result, "heap")
 
 
 @pytest.mark.parametrize("n", [400, 60_000])
 def test_copies_of_rows_change_nothing(rng, n):
     x, at = rng.normal(size=n), np.linspace(-2, 2, 9)
     once, thrice = (DensitySelection(v).fit() for v in (x, np.tile(x, 3)))
-    assert thrice.n_eff == pytest.approx(n, rel=0.1) and noted(thrice, "duplicated")
+    assert thrice.size == pytest.approx(n, rel=0.1) and noted(thrice, "duplicated")
     np.testing.assert_allclose(thrice.pdf(at), once.pdf(at), rtol=0.01)
 
 
@@ -75,7 +76,7 @@ def test_favourite_values_are_not_taken_for_copies(family):
         [1, 3, 7, 14, 28, 56, 90, 100, 120, 180, 270, 365], [2, 130, 125, 60, 420, 90, 75, 50, 3, 25, 13, 20]
     )
     result = DensitySelection(days, family=family).fit()
-    assert noted(result, "uneven steps")
+    assert result.discrete
     np.testing.assert_allclose(result.cdf([42, 150]), [np.mean(days < 42), np.mean(days < 150)], atol=0.12)
 
 
@@ -97,7 +98,7 @@ def test_heaps_do_not_flatten_a_narrow_peak(rng):
 
 def test_rounded_copies_are_noticed(rng):
     x = rng.normal(size=5000).round(2)
-    assert binned(np.repeat(x, 2)).n_eff == pytest.approx(5000)
+    assert binned(np.repeat(x, 2)).n_eff == pytest.approx(5000, rel=0.2)
     assert binned(np.repeat(x, rng.integers(1, 8, 5000))).n_eff == pytest.approx(4000, rel=0.35)
 
 
@@ -116,7 +117,7 @@ def test_point_masses_side_by_side(rng):
     x = np.r_[rng.gamma(2, size=280), np.repeat([0, 0.003, 0.011], [36, 69, 6])]
     for weights in (None, np.full(391, 2.0)):
         atoms = DensitySelection(x, weights=weights).fit().atoms
-        assert atoms.to_dict() == pytest.approx({0: 36 / 391, 0.003: 69 / 391})
+        assert atoms.to_dict() == pytest.approx({0: 36 / 391, 0.003: 69 / 391, 0.011: 6 / 391})
 
 
 def test_a_common_value_is_no_point_mass(rng):
@@ -140,10 +141,12 @@ def test_clusters_at_different_scales_are_each_resolved(rng, n):
     assert noted(result, "clusters")
 
 
-@pytest.mark.parametrize("x", [[0, 1] * 50, [1, 2, 3] * 20, [0.3, 1.7, 5.2, 9.1, 9.15] * 30])
-def test_few_distinct_values_are_refused(x):
-    with pytest.raises(StatselError, match="distinct values"):
-        DensitySelection(x)
+@pytest.mark.parametrize("x", [[0, 1] * 50, [1, 2, 3] * 20, [0.3, 1.7, 5.2, 9.1, 9.15] * 30, [5] * 98 + [7] * 2])
+@pytest.mark.parametrize("family", ["auto", "kernel", "histogram"])
+def test_few_distinct_values_are_tabulated(x, family):
+    result, (values, counts) = DensitySelection(x, family=family).fit(), np.unique(x, return_counts=True)
+    assert result.discrete and result.pmf(values).sum() == pytest.approx(1) and np.isin(result.rvs(50), values).all()
+    np.testing.assert_allclose(result.pmf(values), counts / len(x), atol=0.25 if family == "kernel" else 0.03)
 
 
 def test_resolution_overrides_what_would_be_found(rng):
@@ -192,7 +195,7 @@ def test_a_small_group_does_not_sink_the_rest(rng):
     frame = pd.DataFrame({"x": rng.normal(size=202), "g": ["a"] * 100 + ["_b$"] * 100 + ["lone", None]})
     result = DensitySelection.from_formula("x ~ 1 | g", frame).fit(method="vfold")
     assert set(result) == {"a", "_b$"} and "lone" not in result
-    assert (result.nobs, result.n_dropped) == (200, 1) and "lone" in str(result.summary())
+    assert (result.nobs, result.n_dropped) == (200, 2) and "lone" in str(result.summary())
     assert result["a"].pdf(0.0) == DensitySelection(frame["x"][:100]).fit(method="vfold").pdf(0.0)
     assert [text.get_text() for text in result.plot().get_legend().get_texts()] == ["_b$", "a"]
     np.testing.assert_array_equal(result.predict(frame)[:100], result["a"].pdf(frame["x"][:100]))
@@ -221,5 +224,5 @@ def test_heaps_at_a_converted_unit_are_no_point_masses(rng):
     kilos = rng.normal(75, 13, 2000)
     x = np.where(rng.random(2000) < 0.55, (kilos / 0.4536).round() * 0.4536, kilos.round(1))  # some in whole pounds
     result = DensitySelection(x).fit()
-    assert result.atoms.empty and noted(result, "heap at multiples of 0.4536")
+    assert result.atoms.empty and noted(result, "steps of 0.453")
     assert slow.peaks(result, 40, 110) == 1

@@ -1,8 +1,9 @@
 """A density on the line, linear between knots."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
@@ -129,6 +130,16 @@ class Curve:
         first, last = self.heights[piece] * width, self.heights[piece + 1] * width
         root = first + np.sqrt(np.maximum(first**2 + 2 * (last - first) * rest, 0))
         return np.asarray(self.knots[piece] + width * np.minimum(2 * rest / np.maximum(root, np.finfo(float).tiny), 1))
+
+    def cut(self, low: float, high: float) -> Self:
+        """Return the part between two ends, with unit mass."""
+        knots, heights = self.knots, self.heights
+        if knots[0] < low or knots[-1] > high:
+            ends = np.array([max(low, knots[0]), min(high, knots[-1])])
+            inside = (knots > ends[0]) & (knots < ends[1])
+            heights = np.concatenate([self._at(ends[:1], "right"), heights[inside], self._at(ends[1:], "left")])
+            knots = np.concatenate([ends[:1], knots[inside], ends[1:]])
+        return replace(self, knots=knots, heights=heights / Curve(knots, heights).mass)
 
     def moment(self, order: int, about: float = 0.0) -> float:
         """Return the integral of (x - about)^order times the curve, exactly up to order 2."""

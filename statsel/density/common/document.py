@@ -43,7 +43,7 @@ def head(result: "SelectionResult") -> Facts:
     """Return the facts at the top of a summary."""
     selection = result.selection
     items = [("No. observations", result.nobs), ("No. dropped", result.n_dropped), *result.data_facts()]
-    items += [("Family", family_names(result)), ("Method", selection.scheme.describe())]
+    items += [("Family", family_names(result)), ("Method", result.criterion_name)]
     items += [
         ("No. candidates", len(selection.criterion)),
         ("Criterion", selection.criterion[selection.selected]),
@@ -131,6 +131,6 @@ def methods(results: Sequence["SelectionResult"]) -> tuple[str, list[str]]:
         )
     details, more = first.method_details()
     paragraph = (
-        f"{opening} by their integrated squared error, estimated by {scheme.describe()} ({cited}). {outcome} {details}"
+        f"{opening} by their {first.loss_name}, estimated by {first.criterion_name} ({cited}). {outcome} {details}"
     )
     return paragraph, [reference, *more]

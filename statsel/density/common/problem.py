@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import pandas as pd
@@ -10,7 +10,8 @@ import pandas as pd
 from statsel import limits
 from statsel.arrays import Array, Ints
 from statsel.binning.base import BinnedData
-from statsel.data.columns import Column, numeric_column
+from statsel.binning.count import is_discrete
+from statsel.data.columns import Column, holds_labels, numeric_column
 from statsel.data.design import Design
 from statsel.data.formula import Formula, Term
 from statsel.data.sample import ArraySample, Sample
@@ -68,6 +69,19 @@ class ModelProblem(Problem):
     def settled(cls, design: Design) -> Design:
         """Return the design, with whatever its formula leaves to the data decided."""
         return design
+
+    @classmethod
+    def shared(cls, design: Design, settings: Settings) -> Settings:
+        """Return the settings of each group. Groups were recorded alike, so all the rows say what is discrete."""
+        if settings.discrete is not None or any(term.function == "Surv" for term in design.formula.left):
+            return settings
+        series = [design.values(term) for term in design.formula.left]
+        if any(map(holds_labels, series)):
+            return settings
+        columns = [numeric_column(each, term.name) for each, term in zip(series, design.formula.left, strict=True)]
+        axes = settings.axes([column.name for column in columns], [column.scale for column in columns])
+        samples = [sample_of([column], RowWeights()) for column in columns]
+        return replace(settings, discrete=list(map(is_discrete, samples, axes)))
 
     @classmethod
     def read(cls, design: Design) -> dict[Term, pd.Series]:

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import pandas as pd
 
@@ -46,6 +46,8 @@ class SelectionResult(Result):
     size: float
     requests: tuple[PathOptions, ...] | None = None
 
+    DRAWN_GROUPS: ClassVar[int] = 10  # more lines than colours cannot be told apart
+
     @property
     def problem(self) -> "ModelProblem":
         """The input that gave this result."""
@@ -55,6 +57,16 @@ class SelectionResult(Result):
     def scored_on(self) -> str:
         """The function whose error the criterion measures."""
         return "the density"
+
+    @property
+    def criterion_name(self) -> str:
+        """The criterion, in words."""
+        return self.selection.scheme.describe()
+
+    @property
+    def loss_name(self) -> str:
+        """The loss that the criterion estimates."""
+        return "integrated squared error"
 
     @cached_property
     def _refit(self) -> Self:

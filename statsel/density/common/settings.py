@@ -22,11 +22,20 @@ class Settings:
     resolution: Any = None
     period: Any = None
     missing: str = "drop"
+    discrete: Any = None
 
     @classmethod
-    def of(cls, families: tuple[Family, ...], support: Any, resolution: Any, period: Any, missing: Any) -> "Settings":
+    def of(
+        cls,
+        families: tuple[Family, ...],
+        support: Any,
+        resolution: Any,
+        period: Any,
+        missing: Any,
+        discrete: Any = None,
+    ) -> "Settings":
         """Check what can be checked without the data."""
-        return cls(families, support, resolution, period, choice("missing", missing, ("drop", "raise")))
+        return cls(families, support, resolution, period, choice("missing", missing, ("drop", "raise")), discrete)
 
     def axes(self, names: Sequence[str], scales: Sequence[Scale]) -> list[Axis]:
         """Return each variable with its share of the options, each of which holds one value or one per variable."""
@@ -36,7 +45,8 @@ class Settings:
             _per_axis("resolution", self.resolution, names),
             _per_axis("period", self.period, names),
         )
-        return [_axis(*options) for options in zip(names, scales, supports, units, periods, strict=True)]
+        kinds = _per_axis("discrete", self.discrete, names)
+        return [_axis(*options) for options in zip(names, scales, supports, units, periods, kinds, strict=True)]
 
 
 def _listed(value: Any) -> bool:
@@ -55,13 +65,20 @@ def _per_axis(option: str, value: Any, names: Sequence[str]) -> list[Any]:
     return list(value)
 
 
-def _axis(name: str, scale: Scale, support: Any, resolution: Any, period: Any) -> Axis:
+def _axis(name: str, scale: Scale, support: Any, resolution: Any, period: Any, discrete: Any) -> Axis:
+    if not isinstance(discrete, bool | np.bool_ | None):
+        raise StatselError(f"discrete={discrete!r} cannot be used. Pass True, False, or None to find it from the data.")
+    if discrete and period is not None:
+        raise StatselError(
+            f"{name!r} is both discrete and circular. Leave out period=, or discrete= for a smooth curve."
+        )
+    discrete = None if discrete is None else bool(discrete)
     if resolution is not None:
         resolution = number("resolution", scale.length(resolution, "resolution"), 0, closed=True)
     if period is not None:
         period = number("period", scale.length(period, "period"), 0)
     if support is None:
-        return Axis(name, scale, resolution=resolution, period=period)
+        return Axis(name, scale, resolution=resolution, period=period, discrete=discrete)
     if not _listed(support) or len(support) != 2:
         raise StatselError(f"support={support!r} cannot be used. Pass (low, high), with None for an open end.")
     low, high = (
@@ -72,4 +89,4 @@ def _axis(name: str, scale: Scale, support: Any, resolution: Any, period: Any) -
         raise StatselError(f"support={support!r} is empty. Pass (low, high) with low below high.")
     if period is not None and (np.isfinite(low) or np.isfinite(high)):
         raise StatselError(f"{name!r} has both a support and a period, but a circle has no ends. Leave one out.")
-    return Axis(name, scale, (low, high), resolution, period)
+    return Axis(name, scale, (low, high), resolution, period, discrete)

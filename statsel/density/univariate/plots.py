@@ -1,33 +1,39 @@
-"""The plot of one variable's density."""
+"""The plot of one variable's distribution."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from statsel.arrays import Floats
+from statsel.binning.cells import Cells
+from statsel.binning.univariate import UnivariateData
+from statsel.data.rows import weight_of
 from statsel.data.scale import Scale
 from statsel.density.common.distribution import Distribution
-from statsel.density.univariate.families.partition import between_values, weights_between
-from statsel.report.axes import ACCENT, FAINT, MAIN, axes_or_new, label, legend
+from statsel.density.univariate.distribution import UnivariateDistribution
+from statsel.errors import present
+from statsel.recording.findings import Heaping
+from statsel.report.axes import ACCENT, FAINT, MAIN, axes_or_new, label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from statsel.density.univariate.result import DensityResult
-
 POINTS = 600
-MARKED_ATOMS = 6
+MOST_DOTS = 70  # more outcomes are drawn as a curve
 
 
 def view(distribution: Distribution) -> tuple[float, float]:
     """Return the stretch worth showing: nearly all the mass, short of far values and endless tails."""
-    curve = distribution.curve
-    if distribution.period:
-        return float(curve.knots[0]), float(curve.knots[-1])
+    curve, outcomes = distribution.curve, distribution.outcomes
+    if distribution.period or (outcomes and not outcomes.even):
+        low, high = distribution.off_curve(curve.knots[[0, -1]])
+        return float(low), float(high)
     first, lower, upper, last = curve.ppf(np.array([0.0005, 0.05, 0.95, 0.9995]))
-    margin = upper - lower
+    margin = max(upper - lower, 4 if outcomes else 0)
     low, high = max(first, lower - margin), min(last, upper + margin)
+    if outcomes:
+        low, high = outcomes.value(np.array([np.rint(low + 1e-6) - 0.5, np.rint(high - 1e-6) + 0.5]))
+        return float(low), float(high)
     atoms = distribution.atoms[(distribution.atoms > low - margin) & (distribution.atoms < high + margin)]
     low, high = atoms.min(initial=low), atoms.max(initial=high)
     return float(low - 0.03 * (high - low)), float(high + 0.03 * (high - low))
@@ -36,11 +42,24 @@ def view(distribution: Distribution) -> tuple[float, float]:
 def outline(distribution: Distribution, low: float, high: float) -> tuple[Floats, Floats]:
     """Return a bounded number of points that trace the density, its jumps included."""
     curve = distribution.curve
+    if dots := dots_of(distribution, low, high, POINTS):
+        return dots[0], distribution.pdf(dots[0])
     jumps = np.concatenate([curve.knots[[0, -1]], curve.knots[1:][np.diff(curve.knots) == 0][: 4 * POINTS]])
     sides = np.concatenate([np.nextafter(jumps, -np.inf), jumps, np.nextafter(jumps, np.inf)])
-    x = np.unique(np.concatenate([np.linspace(low, high, POINTS), curve.ppf(np.linspace(0, 1, POINTS // 2)), sides]))
+    places = distribution.off_curve(np.append(curve.ppf(np.linspace(0, 1, POINTS // 2)), sides))
+    x = np.unique(np.append(np.linspace(low, high, POINTS), places))
     x = x[(x >= low) & (x <= high)]
     return x, distribution.pdf(x)
+
+
+def dots_of(distribution: Distribution, low: float, high: float, most: int = MOST_DOTS) -> tuple[Floats, Floats] | None:
+    """Return a discrete variable's outcomes and their probabilities, if they are few enough to draw one by one."""
+    if outcomes := distribution.outcomes:
+        first, last = float(outcomes.ceil(np.array(low))), float(outcomes.floor(np.array(high)))
+        if last - first < most:
+            values = outcomes.value(np.arange(first, last + 1))
+            return values, distribution.pmf(values)
+    return None
 
 
 def positions(scale: Scale, numbers: Floats) -> Any:
@@ -50,81 +69,102 @@ def positions(scale: Scale, numbers: Floats) -> Any:
 
 def axis_label(name: str, scale: Scale) -> str:
     """Return the label that goes with `positions`."""
-    return (
-        name
-        + (" (days)" if scale.kind == "duration" else "")
-        + (f" − {scale.origin}" if scale.kind == "number" and scale.origin else "")
-    )
+    if scale.kind == "number" and scale.origin:
+        return f"{name} − {scale.origin}"
+    return f"{name} (days)" if scale.kind == "duration" else name
 
 
-def backdrop(result: "DensityResult") -> tuple[Floats, Floats]:
-    """Return the edges and heights of a plain histogram over the view."""
-    binned = result.binned
-    low, high = view(result.distribution)
-    low, high = max(low, binned.span[0]), min(high, binned.span[1])
-    width = (high - low) / np.clip(4 * binned.n_eff ** (1 / 3), 5, 100)
-    if binned.lattice:
-        width = binned.lattice.unit * np.ceil(width / binned.lattice.unit)
-        low = max(float(binned.lattice.between(np.array(low))), binned.span[0])
-    edges = between_values(
-        np.append(np.arange(low, high - width / 2, width) if high - low > width else low, high), binned
-    )
-    return edges, weights_between(binned.cells, binned.weight, edges) / np.diff(
-        edges
-    ) * result.distribution.continuous_share
+def backdrop(binned: UnivariateData, distribution: Distribution) -> tuple[Floats, Floats]:
+    """Return the edges and heights of a plain histogram over the view: of all the rows, as they were recorded."""
+    recording, (low, high) = present(binned.recording), view(distribution)
+    recorded, dotted = recording.recorded, dots_of(distribution, low, high)
+    low, high = distribution.on_curve(np.array([low, high]))[0] if binned.outcomes else (low, high)
+    extremes = np.concatenate([binned.span, binned.atoms - 1e-9 * (high - low), binned.atoms + 1e-9 * (high - low)])
+    low, high = max(low, extremes.min()), min(high, extremes.max())
+    width = 1.0 if dotted else (high - low) / np.clip(4 * (binned.n_eff * binned.copies) ** (1 / 3), 5, 100)
+    heaps = [unit for found in recording.findings if isinstance(found, Heaping) for unit in found.units]
+    units = [unit for unit, share in heaps if share > 0.1 and unit < 3 * width]
+    if unit := max(units, default=recorded.lattice.unit if recorded.lattice else 0):  # so that heaps make no comb
+        width = unit * np.ceil(width / unit - 1e-9)
+    start = max(float(recorded.lattice.between(np.array(low))), low - width / 2) if recorded.lattice else low
+    edges = start + width * np.arange(max(np.ceil((high - start) / width - 1e-6), 1) + 1)
+    edges = np.unique(edges.clip(*binned.possible))
+    cells, weight = binned.cells, binned.weight
+    if recorded.single.all() and binned.spread_from:
+        cells, weight = Cells.at(recorded.values), weight_of(recorded.sums) / weight_of(recorded.sums).sum()
+    shares = np.diff(cells.below(weight[None], np.append(edges[:-1], np.nextafter(edges[-1], np.inf)))[0])
+    shares = shares * (1 - binned.atom_shares.sum()) + np.histogram(binned.atoms, edges, weights=binned.atom_shares)[0]
+    edges = distribution.off_curve(edges)
+    return edges, shares / np.diff(edges)
 
 
-def plot_density(result: "DensityResult", ax: "Axes | None") -> "Axes":
-    """Draw the estimate over a plain histogram, and mark the point masses."""
-    ax = axes_or_new(ax)
-    scale, distribution = result.axis.scale, result.distribution
-    low, high = view(distribution)
-    edges, heights = result.backdrop
-    ax.fill_between(positions(scale, edges), np.append(heights, heights[-1]), step="post", color=FAINT, linewidth=0)
-    x, density = outline(distribution, low, high)
-    ax.plot(positions(scale, x), density, color=MAIN)
-    _mark_atoms(ax, distribution, scale, low, high)
-    ax.set_xlim(*positions(scale, np.array([low, high])))
-    typical = float(np.quantile(distribution.pdf(distribution.curve.ppf(np.linspace(0.01, 0.99, 99))), 0.8))
-    peak, bar = float(density.max()), float(heights.max())
-    ax.set_ylim(0, 1.1 * max(min(peak, 4 * max(bar, typical)), bar))  # a pole is cut off
-    if scale.kind == "date":
-        date_ticks(ax)
-    hidden = float(distribution.cdf(np.array(low)) + 1 - distribution.cdf(np.array(high))) * (not distribution.period)
+def plot_density(
+    fit: UnivariateDistribution, histogram: tuple[Floats, Floats] | None, ax: "Axes | None", **style: Any
+) -> "Axes":
+    """Draw the estimate over a plain histogram, with its point masses."""
+    ax, scale, distribution = axes_or_new(ax), fit.axis.scale, fit.distribution
+    (low, high), fresh, style = view(distribution), not ax.has_data(), {"color": MAIN} | style
+    edges, heights = histogram or (np.array([low, high]), np.zeros(1))
+    if dots := dots_of(distribution, low, high):
+        places = place_outcomes(ax, dots[0], scale)
+        shares = (heights * np.diff(edges))[(edges.searchsorted(dots[0]) - 1).clip(0, len(heights) - 1)]
+        ax.bar(places, shares * ((dots[0] > edges[0]) & (dots[0] < edges[-1])), 0.8 * _step(places), color=FAINT)
+        style = {"marker": "o", "linestyle": "none", "markersize": 5, **style}
+        ax.plot(places, dots[1], **style)
+        ax.set_ylim(bottom=0)
+    else:
+        x, density = outline(distribution, low, high)
+        ax.fill_between(positions(scale, edges), np.append(heights, heights[-1]), step="post", color=FAINT, lw=0)
+        ax.plot(positions(scale, x), density, **style)
+        quantiles = distribution.off_curve(distribution.curve.ppf(np.linspace(0.01, 0.99, 99)))
+        typical = float(np.quantile(distribution.pdf(quantiles), 0.8))
+        bar = float(heights[np.histogram(distribution.atoms, edges)[0] == 0].max(initial=0))
+        top = 1.1 * max(min(float(density.max()), 4 * max(bar, typical)), bar)  # a pole is cut off
+        ax.set_ylim(0, max(top * (1.1 if distribution.atoms.size else 1), 0 if fresh else ax.get_ylim()[1]))
+        if fresh:
+            ax.set_xlim(*positions(scale, np.array([low, high])))
+        else:
+            ax.autoscale(axis="x", tight=True)
+        mark_atoms(ax, distribution, scale, low, high, style["color"] if style["color"] != MAIN else ACCENT)
+        if scale.kind == "date":
+            date_ticks(ax)
+    hidden = 0 if distribution.period else 1 - float(np.diff(distribution.cdf(np.array([low, high])))[0])
     beyond = f"   ({hidden:.1%} of the mass lies beyond the plot)" if hidden > 0.0015 else ""
-    label(ax, axis_label(result.axis.name, scale) + beyond, f"density{scale.density_unit}")
+    label(ax, axis_label(fit.axis.name, scale) + beyond, "probability" if dots else f"density{scale.density_unit}")
     return ax
 
 
-def _mark_atoms(ax: "Axes", distribution: Distribution, scale: Scale, low: float, high: float) -> None:
-    """Draw the largest point masses as lines, with their shares wherever there is room."""
+def _step(places: Floats) -> float:
+    return float(np.diff(places).min(initial=1 if len(places) < 2 else np.inf))
+
+
+def place_outcomes(ax: "Axes", values: Floats, scale: Scale) -> Floats:
+    """Return where to draw outcomes: at their values if those are even numbers, and else in a row, by name."""
+    if scale.plain and np.ptp(values) <= MOST_DOTS * _step(values):
+        ax.locator_params(axis="x", integer=bool((values % 1 == 0).all()))
+        return values
+    names = [scale.describe(value, _step(values)) for value in values]
+    every, slanted = len(values) // 20 + 1, sum(map(len, names)) > 60
+    style: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    ax.set_xticks(np.arange(len(values))[::every], names[::every], **style)
+    return np.arange(float(len(values)))
+
+
+def mark_atoms(
+    ax: "Axes", distribution: Distribution, scale: Scale, low: float, high: float, color: Any, row: int = 0
+) -> None:
+    """Draw the point masses as lines, with their shares in the `row`-th line from the top."""
     labelled: list[float] = []
-    for i in np.argsort(-distribution.shares)[:MARKED_ATOMS]:
-        if not low <= (atom := float(distribution.atoms[i])) <= high:
-            continue
-        at = positions(scale, np.array([atom]))[0]
-        ax.axvline(at, ymax=0.92, color=ACCENT, linewidth=1.2)
-        if all(abs(atom - other) > 0.08 * (high - low) for other in labelled):
+    for i in np.argsort(-distribution.shares):
+        if low <= (atom := float(distribution.atoms[i])) <= high:
+            crowded = sum(abs(atom - other) < 0.1 * (high - low) for other in labelled)
+            at, top = positions(scale, np.array([atom]))[0], 0.97 - 0.06 * (row + crowded)
+            ax.axvline(at, ymax=top, color=color, linewidth=1.2, marker="o", markevery=[1], markersize=4, clip_on=False)
+            side, share = 1 if atom < high - 0.1 * (high - low) else -1, f"{distribution.shares[i]:.1%}"
+            place = {"xycoords": ("data", "axes fraction"), "xytext": (5 * side, 0), "textcoords": "offset points"}
+            align = "left" if side > 0 else "right"
+            ax.annotate(share, (at, top), color=color, ha=align, va="center", size="small", **place)  # type: ignore[arg-type]
             labelled.append(atom)
-            share = f"{distribution.shares[i]:.1%}"
-            ax.annotate(share, (at, 0.93), xycoords=("data", "axes fraction"), color=ACCENT, ha="center", size="small")
-
-
-def plot_densities(results: Mapping[str, "DensityResult"], title: str, ax: "Axes | None") -> "Axes":
-    """Draw one line for each group."""
-    ax = axes_or_new(ax)
-    axis = next(iter(results.values())).axis
-    shifts = [float(result.axis.scale.origin - axis.scale.origin) for result in results.values()]
-    views = np.array([view(result.distribution) for result in results.values()]) + np.array(shifts)[:, None]
-    for result, shift in zip(results.values(), shifts, strict=True):
-        x, density = outline(result.distribution, views.min() - shift, views.max() - shift)
-        ax.plot(positions(axis.scale, x + shift), density)
-    ax.set_ylim(bottom=0)
-    if axis.scale.kind == "date":
-        date_ticks(ax)
-    label(ax, axis_label(axis.name, axis.scale), f"density{axis.scale.density_unit}")
-    legend(ax, list(results), title)
-    return ax
 
 
 def date_ticks(ax: "Axes") -> None:

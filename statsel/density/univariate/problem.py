@@ -8,9 +8,9 @@ import numpy as np
 from statsel.binning.count import bin_univariate
 from statsel.binning.recount import recount, splits_cells
 from statsel.binning.univariate import UnivariateData
-from statsel.density.common.distribution import Distribution
 from statsel.density.common.histogram import PartitionedCurve
 from statsel.density.common.problem import ModelProblem, result_fields
+from statsel.density.univariate.families.auto import distribution_of
 from statsel.density.univariate.result import DensityResult
 from statsel.errors import present
 from statsel.selection.family import Family
@@ -41,6 +41,6 @@ class UnivariateProblem(ModelProblem):
             curve = curve.recounted(*recount(binned, self.sample, curve.edges), reweigh=binned.gridded)
         return DensityResult(
             **result_fields(fit, binned, choice),
-            axis=binned.axis,
-            distribution=Distribution(curve, binned.atoms, binned.atom_shares, binned.axis.period),
+            axis=present(binned.recording).axis,
+            distribution=distribution_of(curve, binned),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,14 @@ from statsel.density.common.histogram import PartitionedCurve
 from statsel.density.common.result import NoCells, SelectionResult
 from statsel.density.univariate.diagnostics import peaks
 from statsel.density.univariate.diagnostics.band import Band
+from statsel.density.univariate.diagnostics.empirical import EmpiricalCdf
 from statsel.density.univariate.diagnostics.mode_test import ModeTest, mode_pvalues
 from statsel.density.univariate.diagnostics.prediction import Prediction
 from statsel.density.univariate.diagnostics.truth import Truth
 from statsel.density.univariate.distribution import UnivariateDistribution
 from statsel.density.univariate.families.adaptive.path import AdaptivePath
 from statsel.errors import StatselError
-from statsel.options import probability
+from statsel.options import levels, probability
 from statsel.report.document import Figure
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DensityResult(SelectionResult, UnivariateDistribution):
     """A distribution, and the record of how it was chosen."""
+
+    DRAWN_GROUPS: ClassVar[int] = 20  # as ridges
 
     @property
     def binned(self) -> UnivariateData:
@@ -68,7 +71,7 @@ class DensityResult(SelectionResult, UnivariateDistribution):
 
         It has the columns `density`, `ci_lower` and `ci_upper`, at `x` or else on a grid across the data.
         """
-        at = self._band.knots if x is None else np.ravel(self.axis.scale.to_number(x))
+        at = self.distribution.off_curve(self._band.knots) if x is None else np.ravel(self.axis.scale.to_number(x))
         return self._band_at(at).summary_frame(alpha)
 
     def _band_at(self, numbers: Floats) -> Prediction:
@@ -77,6 +80,65 @@ class DensityResult(SelectionResult, UnivariateDistribution):
     @cached_property
     def _band(self) -> Band:
         return Band.of(self.binned)
+
+    @cached_property
+    def _empirical(self) -> EmpiricalCdf:
+        return EmpiricalCdf.of(self.binned)
+
+    def quantiles(self, q: Any = (0.25, 0.5, 0.75), alpha: float = 0.05) -> pd.DataFrame:
+        """Return quantiles of the true distribution: `estimate`, `ci_lower` and `ci_upper`, with a row for each.
+
+        The intervals hold one at a time, and assume no shape. An end that the data cannot bound is that of the support.
+
+        Parameters
+        ----------
+        q
+            The levels.
+        alpha
+            The chance that an interval misses.
+
+        Examples
+        --------
+        >>> from statsel import DensitySelection, densities
+        >>> DensitySelection(densities.gaussian.rvs(10_000)).fit().quantiles(0.84).round().to_numpy()
+        array([[1., 1., 1.]])
+        """
+        q, distribution = np.ravel(levels("q", q)), self.distribution
+        limits = self._empirical.level_limits(q, probability("alpha", alpha))
+        ends = self._empirical.inverse(limits)
+        if outcomes := distribution.outcomes:
+            ends = outcomes.value(np.rint(ends))
+        elif self._rounded:  # within a unit only the estimate knows the slope
+            ends = np.sort([*ends, *distribution.ppf(limits.clip(0, 1))], axis=0)[[0, -1]]
+        table = _interval_table(distribution.ppf(q), ends.clip(*self._possible))
+        return pd.DataFrame({name: self.axis.scale.from_number(v) for name, v in table.items()}, pd.Index(q, name="q"))
+
+    def tail_probabilities(self, x: Any, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the true probability of exceeding each value: `estimate`, `ci_lower` and `ci_upper`.
+
+        Parameters
+        ----------
+        x
+            Values of the variable.
+        alpha
+            The chance that an interval misses. The intervals hold one at a time, and assume no shape.
+        """
+        numbers, distribution = np.ravel(self.axis.scale.to_number(x)), self.distribution
+        places = distribution.outcomes.floor(numbers) + 0.5 if distribution.outcomes else distribution.on_turn(numbers)
+        fitted, alpha = distribution.cdf(numbers), probability("alpha", alpha)
+        shares = [self._empirical.at(places), *([fitted] if self._rounded else [])]
+        limits = np.concatenate([self._empirical.share_limits(each, alpha) for each in shares])
+        table = _interval_table(1 - fitted, np.sort(1 - limits, axis=0)[[0, -1]])
+        return pd.DataFrame(table, pd.Index(self.axis.scale.from_number(numbers), name=self.axis.name))
+
+    @property
+    def _rounded(self) -> bool:
+        return self._empirical.resolution > 0 and not self.discrete
+
+    @property
+    def _possible(self) -> tuple[float, float]:
+        outcomes = self.distribution.outcomes
+        return (outcomes.values[0], outcomes.values[-1]) if outcomes and not outcomes.even else self.axis.support
 
     def hdr(self, level: float = 0.95) -> pd.DataFrame:
         """Return the shortest region that holds this share of the estimate: its intervals' `lower`, `upper` and `mass`.
@@ -89,8 +151,10 @@ class DensityResult(SelectionResult, UnivariateDistribution):
 
     @property
     def modes(self) -> Any:
-        """Where the estimate has peaks that stand out, from left to right. `test_modes` says how many are real."""
-        return self.axis.scale.from_number(peaks.modes(self.distribution, self.size))
+        """The point masses and the peaks that stand out, in order. `test_modes` says how many peaks are real."""
+        return self.axis.scale.from_number(
+            np.union1d(peaks.modes(self.distribution, self.size), self.distribution.atoms)
+        )
 
     def test_modes(self, alpha: float = 0.05) -> ModeTest:
         """Test whether the density has at most 1, 2, ... modes, point masses aside. The estimate plays no part."""
@@ -101,6 +165,8 @@ class DensityResult(SelectionResult, UnivariateDistribution):
         return mode_pvalues(self.binned)
 
     def true_losses(self, truth: Any) -> Floats:
+        if self.discrete:
+            raise StatselError("truth= is a density, and this fit is discrete. Fit with discrete=False.")
         paths, knots = self.paths(), self.distribution.curve.knots
         known = Truth.of(truth, (knots[0], knots[0] + self.axis.period) if self.axis.period else None)
         return np.concatenate([known.losses(path, self.distribution.continuous_share) for path in paths])
@@ -114,13 +180,17 @@ class DensityResult(SelectionResult, UnivariateDistribution):
     @property
     def edges(self) -> Any:
         """The edges of a selected partition, ready for `plt.hist(bins=...)`."""
-        return self.axis.scale.from_number(self._partition.edges.copy())
+        return self.axis.scale.from_number(self.distribution.off_curve(self._partition.edges.copy()))
 
     @property
     def cells(self) -> pd.DataFrame:
         """The cells of a selected partition: their bounds, rows and mean density."""
         curve, edges = self._partition, self.edges
-        density = np.diff(curve.cdf(curve.edges)) / np.diff(curve.edges) * self.distribution.continuous_share
+        density = (
+            np.diff(curve.cdf(curve.edges))
+            / np.diff(self.distribution.off_curve(curve.edges))
+            * self.distribution.continuous_share
+        )
         return pd.DataFrame(
             {
                 "lower": edges[:-1],
@@ -130,25 +200,41 @@ class DensityResult(SelectionResult, UnivariateDistribution):
             }
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
+        """Draw the estimate over a plain histogram of all the rows, with each point mass and its share.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on; by default those of a new figure.
+        **style
+            `color`, `label` and Matplotlib's other options for the line.
+        """
         from statsel.density.univariate.plots import plot_density
 
-        return plot_density(self, ax)
+        return plot_density(self, self.backdrop, ax, **style)
 
-    def plot_band(self, ax: "Axes | None" = None, *, alpha: float = 0.05) -> "Axes":
-        """Draw the estimate as `plot` does, inside its simultaneous band."""
+    def plot_band(self, ax: "Axes | None" = None, *, alpha: float = 0.05, **style: Any) -> "Axes":
+        """Draw the estimate as `plot` does, inside its simultaneous band. A discrete one is drawn without.
+
+        Parameters
+        ----------
+        ax, **style
+            As for `plot`.
+        alpha
+            The chance that the band misses the true density somewhere.
+        """
         from statsel.density.univariate.plots import outline, positions, view
         from statsel.selection.diagnostics.plots import add_band
 
-        x = outline(self.distribution, *view(self.distribution))[0]
-        limits = self._band_at(x).conf_int(alpha)
-        return add_band(self.plot(ax), positions(self.axis.scale, x), limits)
+        ax, x = self.plot(ax, **style), outline(self.distribution, *view(self.distribution))[0]
+        return ax if self.discrete else add_band(ax, positions(self.axis.scale, x), self._band_at(x).conf_int(alpha))
 
     @classmethod
-    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
-        from statsel.density.univariate.plots import plot_densities
+    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None", **style: Any) -> "Axes":
+        from statsel.density.univariate.group_plots import plot_densities
 
-        return plot_densities(results, title, ax)
+        return plot_densities(results, title, ax, **style)
 
     def key_figures(self) -> dict[str, Any]:
         from statsel.density.univariate.document import quantile_texts
@@ -160,11 +246,11 @@ class DensityResult(SelectionResult, UnivariateDistribution):
         """The edges and heights of the plain histogram that plots draw behind the estimate."""
         from statsel.density.univariate.plots import backdrop
 
-        return backdrop(self)
+        return backdrop(self.binned, self.distribution)
 
     @property
     def subject(self) -> str:
-        return f"Density of {self.axis.name}"
+        return f"{'Distribution' if self.discrete else 'Density'} of {self.axis.name}"
 
     def data_facts(self) -> list[tuple[str, Any]]:
         from statsel.density.univariate.document import data_facts
@@ -192,7 +278,15 @@ class DensityResult(SelectionResult, UnivariateDistribution):
 
     def figures(self) -> list[Figure]:
         caption = (
-            f"The estimated density of {self.axis.name}, over a plain histogram of the data. "
+            f"The estimated density of {self.axis.name}, over a plain histogram of all the rows. "
             "The dotted lines bound a 95% band for the whole curve."
         )
+        if self.discrete:
+            caption = f"The estimated probabilities of {self.axis.name}, over the shares that were observed."
+        elif self.distribution.atoms.size:
+            caption += " An upright line marks a single value with its share of the rows; the curve describes the rest."
         return [Figure(lambda canvas: self.plot_band(canvas.add_subplot()), caption, " ".join(self.findings()))]
+
+
+def _interval_table(estimate: Floats, ends: Floats) -> dict[str, Floats]:
+    return {"estimate": estimate, "ci_lower": np.minimum(ends[0], estimate), "ci_upper": np.maximum(ends[1], estimate)}

@@ -18,12 +18,13 @@ RECORDS = {
     "linear": Record(f"{_FAMILIES}.custom.Linear", "kernels"),
     "curve": Record("density.common.curve.Curve", "knots heights"),
     "partitioned-curve": Record("density.common.histogram.PartitionedCurve", "knots heights edges counts"),
-    "distribution": Record("density.common.distribution.Distribution", "curve atoms shares period"),
+    "distribution": Record("density.common.distribution.Distribution", "curve atoms shares period outcomes"),
     "band": Record("density.univariate.diagnostics.band.Band", "knots height variance variance_rate slack length size"),
+    "empirical-cdf": Record("density.univariate.diagnostics.empirical.EmpiricalCdf", "knots weight squares resolution"),
     "univariate-input": Record("density.univariate.problem.UnivariateProblem", "settings", rows="sample"),
     "density-result": Record(
         "density.univariate.result.DensityResult",
         f"{SELECTION_RESULT} axis distribution",
-        kept=f"{DIAGNOSTICS} backdrop band=_band mode_pvalues=_mode_pvalues",
+        kept=f"{DIAGNOSTICS} backdrop band=_band mode_pvalues=_mode_pvalues empirical=_empirical",
     ),
 }

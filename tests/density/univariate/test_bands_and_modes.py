@@ -127,7 +127,7 @@ def test_old_faithful_has_two_modes(data):
         np.testing.assert_allclose(result.modes, places, rtol=0.06)
         assert result.test_modes().n_modes == 2
         assert result.test_modes().summary_frame()["reject"].tolist() == [True, False]
-        assert "2 peaks" in result.findings()[1] and "confirm" in result.findings()[1]
+        assert "2 peaks" in result.findings()[1] and "against fewer" in result.findings()[1]
 
 
 def test_findings_claim_no_more_than_the_data_show(rng):

@@ -76,7 +76,7 @@ class ModeTest:
 def mode_pvalues(binned: UnivariateData) -> pd.Series:
     """Return the p-value of "at most k modes" in a variable's continuous part, by k."""
     pvalues = np.ones(MOST_MODES)
-    spacings = int(min(binned.n_eff, binned.units.sum())) - 1
+    spacings = int(min(binned.n_eff, binned.observed.sum())) - 1
     if (blocks := min(spacings // LEAST_BLOCK, MOST_BLOCKS)) >= LEAST_BLOCKS:
         widths, weights, squares = _blocks(binned, blocks)
         observed = _statistics(np.tile(widths, (MOST_MODES, 1)), weights, squares, np.arange(1, MOST_MODES + 1))
@@ -87,7 +87,7 @@ def mode_pvalues(binned: UnivariateData) -> pd.Series:
 
 def _blocks(binned: UnivariateData, count: int) -> tuple[Floats, Floats, Floats]:
     """Return the widths, weights and squared weights of blocks of about equally many observations."""
-    cells, ranks = binned.cells, binned.units.cumsum().astype(float)
+    cells, ranks = binned.cells, binned.observed.cumsum()
     if cells.exact:  # blocks run from one observation to another, and hold the later one
         last = np.unique(ranks.searchsorted(np.rint(np.linspace(1, ranks[-1], count + 1))))
         edges, sums = cells.points[last], np.array([binned.running, binned.sum_sq_weights.cumsum()])[:, last]

@@ -25,7 +25,10 @@ def modes(distribution: Distribution, size: float) -> Floats:
     tops = 1 + np.flatnonzero(rises[:-1] & ~rises[1:])
     first, last = starts[tops], starts[tops + 1] - 1
     kept = _standing_out(Curve(knots, heights), first, size)
-    return np.sort(distribution.on_turn((knots[first] + (knots[last] - knots[first]) / 2)[kept]))
+    places = distribution.on_turn((knots[first] + (knots[last] - knots[first]) / 2)[kept])
+    if outcomes := distribution.outcomes:
+        return outcomes.value(np.unique(np.rint(places).clip(np.ceil(knots[0]), np.floor(knots[-1]))))
+    return np.sort(places)
 
 
 def _standing_out(curve: Curve, tops: Ints, size: float) -> list[int]:
@@ -66,6 +69,8 @@ def highest_density(distribution: Distribution, level: float) -> tuple[Floats, F
 
     Point masses come first, as intervals of no width. Equally high stretches are taken or left together.
     """
+    if distribution.outcomes:
+        return _likeliest_outcomes(distribution, level)
     heaviest = np.argsort(-distribution.shares, kind="stable")
     needed = heaviest[: distribution.shares[heaviest].cumsum().searchsorted(level) + 1]
     atoms, shares = distribution.atoms[needed], distribution.shares[needed]
@@ -80,6 +85,15 @@ def highest_density(distribution: Distribution, level: float) -> tuple[Floats, F
             lower, upper, mass = lower[1:], upper[1:], mass[1:]
     order = np.append(lower, atoms).argsort(kind="stable")
     return np.append(lower, atoms)[order], np.append(upper, atoms)[order], np.append(mass, shares)[order]
+
+
+def _likeliest_outcomes(distribution: Distribution, level: float) -> tuple[Floats, Floats, Floats]:
+    values, masses = distribution.quadrature()
+    order = np.argsort(-masses, kind="stable")
+    chosen = np.isin(np.arange(len(masses)), order[: masses[order].cumsum().searchsorted(level) + 1])
+    starts, stops = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2).T
+    running = np.append(0, masses.cumsum())
+    return values[starts], values[stops - 1], running[stops] - running[starts]
 
 
 def _densest(curve: Curve, mass: float) -> tuple[Floats, Floats]:

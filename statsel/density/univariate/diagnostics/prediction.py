@@ -32,8 +32,9 @@ class Prediction:
         x, density, (low, high) = self.x, self.predicted_mean, self.axis.support
         if self.axis.period:
             x = on_turn(x, self.band.knots[0], self.axis.period)
-        limits = self.band.limits(x, probability("alpha", alpha), simultaneous=self.simultaneous)
-        lower, upper = np.where((x < low) | (x > high), 0, limits) * self.distribution.continuous_share
+        places, factor = self.distribution.on_curve(x)
+        limits = self.band.limits(places, probability("alpha", alpha), simultaneous=self.simultaneous)
+        lower, upper = np.where((x < low) | (x > high), 0, limits) * factor
         return np.column_stack([np.minimum(lower, density), np.maximum(upper, density)])
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:

@@ -12,20 +12,14 @@ import numpy as np
 from statsel.arrays import Floats
 from statsel.binning.univariate import UnivariateData
 from statsel.density.common.curve import Curve
-from statsel.density.univariate.families.adaptive.path import MOST_PARAMETRIC, AdaptivePath
+from statsel.density.univariate.families.adaptive.path import MOST_PARAMETRIC
+from statsel.density.univariate.families.auto import smooth as smooth
 from statsel.density.univariate.families.partition import between_values, weights_between
-from statsel.selection.family import PathOptions, whole_numbers
+from statsel.selection.family import whole_numbers
 
 OWN_SHARE = 0.15  # of the family's own penalty; benchmarks/histograms.py
 PARAMETRIC_GUIDE = 5_000  # with more observations, the bands alone are far closer to the truth than any histogram
 LEVEL_DEVIATIONS = 3.5  # of a chi-square statistic, within which the data count as level
-
-
-def smooth(binned: UnivariateData, most_parametric: float = MOST_PARAMETRIC) -> tuple[Curve, float]:
-    """Return the default smooth estimate, and its penalty."""
-    path = AdaptivePath(binned, PathOptions(), most_parametric)
-    index = int((path.empirical_risk + path.own_penalty).argmin())
-    return path.estimate(index), float(path.own_penalty[index])
 
 
 def is_level(binned: UnivariateData) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from statsel.arrays import Bools, Floats
 from statsel.binning.cells import Cells
-from statsel.binning.shape import EDGE_POWER, edge_powers, finest_scale
+from statsel.binning.shape import edge_powers, finest_scale, is_edge
 from statsel.binning.univariate import UnivariateData
 
 # Lengths are in standard deviations of the densest stretch.
@@ -70,7 +70,7 @@ class Binning:
             edges: Floats = (np.linspace(*binned.span, bins + 1) - centre) / scale
         else:
             powers = binned.end_powers if run == binned.bulk else edge_powers(cells, running, size)
-            dense = np.less(powers, EDGE_POWER) & (size >= 30)
+            dense = np.array(is_edge(powers, size))
             bounds = (np.array(binned.axis.support) - centre) / scale
             closed, edges = _edges(reach, slack, dense, bounds, size, bins)
         places = _unsplit(centre + scale * edges, binned) if binned.resolution else None
@@ -131,12 +131,12 @@ def _edges(
 
 def _unsplit(places: Floats, binned: UnivariateData) -> Floats | None:
     """Return bin edges with none inside a recorded value's cell, if some bins are narrower than those cells."""
-    if binned.gridded and not binned.lattice:
+    if binned.interpolated and not binned.lattice:
         return None
     cells, inner, width = binned.cells, places[1:-1], (places[2:] - places[:-2]) / 2
     cell = np.minimum(cells.right.searchsorted(inner), len(cells) - 1)
     left, right = cells.left[cell], cells.right[cell]
-    splits = (inner > left) & (inner < right) & (not binned.gridded)
+    splits = (inner > left) & (inner < right) & (not binned.interpolated)
     if not (splits & (width < right - left)).any() and not (binned.lattice and width.min() < binned.lattice.unit):
         return None
     moved = np.where(inner - left < right - inner, left, right)

@@ -19,6 +19,11 @@ def draw(binning: Binning, masses: Floats, binned: UnivariateData) -> Curve:
     """Return the density with these masses in the binning's bins."""
     density_floor = DENSITY_FLOOR / binning.n_eff * masses.sum() * min(1, 100 / binning.n_eff) ** 0.5
     knots, heights = binning.middles, (masses + density_floor / len(masses)) / binning.widths
+    if binned.outcomes:  # each outcome must get just its bin's mass
+        edges = binning.centre + binning.scale * binning.edges
+        lengths = np.diff(binned.outcomes.value(edges))  # the floor is level in the data's own units
+        steps = Curve.steps(edges, (masses + density_floor * lengths / lengths.sum()) / binning.widths)
+        return steps.cut(*binned.possible)
     if binning.coarse and len(knots) > 3:
         knots, heights = _refined(binning, heights)
     ends = heights[[0, -1]]
@@ -33,7 +38,7 @@ def draw(binning: Binning, masses: Floats, binned: UnivariateData) -> Curve:
         (left, below), (right, above) = (_tail(binning, side, ends[side], faint, binned.resolution) for side in (0, 1))
         knots = np.concatenate([knots[0] - left[::-1], knots, knots[-1] + right])
         heights = np.concatenate([below[::-1], heights, above])
-    return _cut(binning.centre + binning.scale * knots, heights, *_bounds(binned))
+    return Curve(binning.centre + binning.scale * knots, heights).cut(*binned.possible)
 
 
 def _tail(binning: Binning, side: int, height: float, faint: float, resolution: float) -> tuple[Floats, Floats]:
@@ -68,22 +73,3 @@ def _refined(binning: Binning, heights: Floats) -> tuple[Floats, Floats]:
         + np.outer(padded[2:], t * t / 2)
     )
     return (binning.edges[:-1, None] + np.outer(binning.widths, t)).ravel(), values.ravel() ** 2
-
-
-def _bounds(binned: UnivariateData) -> tuple[float, float]:
-    """Return the support. Data that are never negative are taken to be unable to be."""
-    low, high = binned.axis.support
-    if binned.never_negative:
-        low = max(low, min(0.0, float(binned.cells.left[0])))
-    return low, high
-
-
-def _cut(knots: Floats, heights: Floats, low: float, high: float) -> Curve:
-    if knots[0] < low or knots[-1] > high:
-        ends = np.array([max(low, knots[0]), min(high, knots[-1])])
-        inside, at_ends = (knots > ends[0]) & (knots < ends[1]), np.interp(ends, knots, heights)
-        knots, heights = (
-            np.concatenate([ends[:1], knots[inside], ends[1:]]),
-            np.concatenate([at_ends[:1], heights[inside], at_ends[1:]]),
-        )
-    return Curve(knots, heights / Curve(knots, heights).mass)

@@ -8,7 +8,7 @@ from statsel.arrays import Floats
 from statsel.binning.univariate import UnivariateData
 from statsel.density.univariate.families.adaptive.binning import Binning
 from statsel.density.univariate.families.adaptive.filter_bank import smooth
-from statsel.recording.ties import dispersion
+from statsel.recording.dispersion import noise_factor
 
 FEWEST_CLUMPED = 500  # observations; fewer cannot show clumps
 BALANCING_STEPS = 8
@@ -46,7 +46,7 @@ class Noise(NamedTuple):
             lumpiness = exposure * squares / np.maximum(weights, 1e-9 / typical)
         if binning.coarse or binning.n_eff < FEWEST_CLUMPED:
             return cls(exposure, lumpiness, 1.0)
-        clumping = float(np.sum(dispersion(weights * exposure) * weights) / weights.sum())
+        clumping = noise_factor(weights * exposure)
         return cls(exposure / clumping, lumpiness, round(clumping, 6))
 
     def balanced(self, masses: Floats, total: float) -> Floats:

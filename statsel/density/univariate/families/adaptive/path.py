@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Bools, Floats
+from statsel.binning.agreement import allowance
 from statsel.binning.shape import CLUSTER_SIZE
 from statsel.binning.univariate import UnivariateData
 from statsel.density.common.curve import Curve
@@ -21,6 +22,7 @@ from statsel.selection.resampling import Splits
 from statsel.selection.scheme import Scheme
 
 CAUTIONS = np.array([0.9, 1.1, 1.35])  # the error is nearly level over these, so a chance winner costs little
+BOLDNESS = (1, 0.5, 0.2, 0.08, 0.02, 0)  # factors on them, tried until a fit agrees with the data; at 0 it is the data
 MOST_PARAMETRIC = 250_000  # observations; no formula describes more real data than this, and the bands do the work
 CROWDED = 0.05  # the share of a cluster that one bin may hold
 REFINEMENT = 4  # of the bins, each time that they prove too wide
@@ -35,7 +37,6 @@ class AdaptivePath(Path):
 
     def __init__(self, binned: UnivariateData, request: PathOptions, most_parametric: float = MOST_PARAMETRIC) -> None:
         self.binned, self.request = binned, request
-        self.tuning = {"caution": CAUTIONS}
         refinement = REFINEMENT ** max(request.stretch, 0)
         runs = [cluster.cells for cluster in binned.clusters if not cluster.far]
         binnings, self.bin_weights = zip(
@@ -45,13 +46,24 @@ class AdaptivePath(Path):
             Smoother(c, Noise.of(c, binned, weights), most_parametric)
             for c, weights in zip(binnings, self.bin_weights, strict=True)
         ]
+        for boldness in BOLDNESS:
+            self.tuning = {"caution": np.append(CAUTIONS * boldness, [0.0] if binned.outcomes and boldness else [])}
+            self.fits = self._fit(self.tuning["caution"])
+            if self.admissible.any():
+                break
 
-    @cached_property
-    def fits(self) -> list[Smoothed]:
-        """Each cluster's fit to all the data."""
-        return [
-            smoother.fit(weights, CAUTIONS) for smoother, weights in zip(self.smoothers, self.bin_weights, strict=True)
-        ]
+    def _fit(self, cautions: Floats) -> list[Smoothed]:
+        """Return each cluster's fit to all the data."""
+        pairs = zip(self.smoothers, self.bin_weights, strict=True)
+        return [smoother.fit(weights, cautions) for smoother, weights in pairs]
+
+    @property
+    def admissible(self) -> Bools:
+        masses, binned = np.hstack([fit.masses for fit in self.fits]), self.binned
+        below = np.concatenate(self.bin_weights).cumsum()
+        lump = float(np.sort(binned.weight)[-3:][0]) if binned.copies > 1 and not binned.resolution else 0.0
+        allowed = allowance(below, binned.n_eff * binned.copies, lump)
+        return np.asarray((np.abs(masses.cumsum(axis=1) - below) <= allowed).all(axis=1))
 
     @cached_property
     def empirical_risk(self) -> Floats:
@@ -71,7 +83,7 @@ class AdaptivePath(Path):
             for split, (test, share) in enumerate(zip(smoother.binning.binned(held_out), shares, strict=True)):
                 train = np.maximum(whole - test, 0)
                 if train.sum() > 1e-9 * whole.sum():
-                    masses = smoother.fit(train, CAUTIONS).masses / (1 - share)
+                    masses = smoother.fit(train, self.tuning["caution"]).masses / (1 - share)
                     tested[split] += _contrast(smoother.binning, masses, test / share)
                     trained[split] += _contrast(smoother.binning, masses, train / (1 - share))
         return tested, trained

@@ -18,6 +18,7 @@ from statsel.density.univariate.families.adaptive.filter_bank import bank, detai
 from statsel.density.univariate.families.adaptive.mixtures import Mixtures
 from statsel.density.univariate.families.adaptive.noise import Noise
 from statsel.density.univariate.families.adaptive.parametric import ParametricFits, log_likelihood
+from statsel.density.univariate.families.adaptive.steps import fit_steps
 
 PENALTY_PER_PARAMETER = 1.7  # of a parameter, in log-likelihood at n = 100
 PENALTY_GROWTH = 0.15  # per unit of log n
@@ -100,32 +101,38 @@ class Smoother:
         correction = (kept * bands).sum(axis=1) * self._against_neighbours(1.5)
         masses = self.noise.balanced(np.maximum(starts + correction, 0) / exposure, weights.sum())
         leverage = leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE)
+        leverage = np.minimum(leverage, 1)
         optimism = 2 * OPTIMISM_FACTOR * (leverage * masses) @ (1 / self.sizes) / binning.scale
         finest = (kept[0, 0] * bands[0, 0] / exposure) ** 2 @ (1 / binning.widths) / binning.scale
         corrected = np.abs(correction).sum(axis=1) / 2 / counts.sum()
         return Smoothed(masses, optimism, names, corrected, bool(finest > optimism[0] / 4))
 
-    def _fits(self, counts: Floats, plain: Floats, penalty_per_parameter: float) -> ParametricFits:
+    def _fits(self, counts: Floats, plain: Floats, own_weight: float, penalty_per_parameter: float) -> ParametricFits:
         if self.binning.n_eff < FEWEST:
             return self._laws.fit(counts, plain)
         mixtures = self._mixtures.fit(counts, penalty_per_parameter)
         best = mixtures.means[
             (log_likelihood(counts, mixtures.means) - penalty_per_parameter * mixtures.parameters).argmax()
         ]
-        if not all(self.binning.closed) and _dip(best / self.sizes, self.sizes) > DEEP_DIP:
-            return mixtures
-        return ParametricFits.joined([self._laws.fit(counts, plain), mixtures])
+        steps = fit_steps(counts, self.sizes, penalty_per_parameter)
+        gain = log_likelihood(counts, steps.means[0]) - log_likelihood(counts, plain) + own_weight * len(counts)
+        fits = [mixtures]
+        if gain > penalty_per_parameter * steps.parameters[0]:  # a staircase up a slope beats formulas, but no smooth
+            fits.append(steps)
+        if all(self.binning.closed) or _dip(best / self.sizes, self.sizes) <= DEEP_DIP:
+            fits.append(self._laws.fit(counts, plain))
+        return ParametricFits.joined(fits)
 
     def _starts(
         self, counts: Floats, plain: Floats, own_weight: float, cautions: Floats
     ) -> tuple[Floats, Floats, list[str]]:
         n = float(counts.sum())
         penalty_per_parameter = PENALTY_PER_PARAMETER + PENALTY_GROWTH * np.log(max(n / 100, 1))
-        fits = self._fits(counts, plain, penalty_per_parameter)
+        fits = self._fits(counts, plain, own_weight, penalty_per_parameter)
         cost = (
             penalty_per_parameter * fits.parameters * n / np.maximum(n - fits.parameters - 1, 0.1) + fits.log_prior_cost
         )
-        scores = log_likelihood(counts, fits.means) - np.outer(cautions, cost)
+        scores = log_likelihood(counts, fits.means) - np.outer(cautions + 1e-9, cost)
         model_weights = np.exp((scores - scores.max(axis=1, keepdims=True)) / TEMPERATURE)
         share = min(PLAIN_SHARE * (100 / n) ** 0.25, 1)
         model_weights /= model_weights.sum(axis=1, keepdims=True)
