@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import statsel as ss
 from statsel import cli, limits
@@ -41,7 +42,7 @@ def run(frame, tmp_path, monkeypatch, capsys):
     return run
 
 
-MODELS = {"density": "DensitySelection", "mean": "RobustMean", "test": "MultipleTest"}
+MODELS = {"density": "DensitySelection", "mean": "RobustMean", "test": "MultipleTest", "compare": "DistributionTest"}
 CALLS = [
     ("density", "~ a | g", "--support 0 none --weights w", {"support": (0, None), "weights": "w"}, {}),
     (
@@ -62,6 +63,12 @@ CALLS = [
     ("density", "a + b ~ 1", "--support 0 none --support none none", {"support": [(0, None), (None, None)]}, {}),
     ("density", "a ~ b", "", {}, {}),
     ("mean", "a ~ g", "--method catoni --alpha 0.1", {}, {"method": "catoni", "alpha": 0.1}),
+    ("mean", "a ~ g", "--weights w --freq-weights k", {"weights": "w", "freq_weights": "k"}, {}),
+    ("mean", "w ~ 1", "--bounds 0 1", {"bounds": (0, 1)}, {}),
+    ("test", "a + w ~ g", "--control süd --effect ratio", {"control": "süd"}, {"effect": "ratio"}),
+    ("test", "w ~ g", "--bounds 0 1 --freq-weights k", {"bounds": (0, 1), "freq_weights": "k"}, {}),
+    ("compare", "a ~ g", "--control süd --weights w -B 199", {"control": "süd", "weights": "w"}, {"B": 199}),
+    ("compare", "a ~ 1", "--null gamma(2,scale=1.5) --seed 4", {"null": stats.gamma(2.0, scale=1.5)}, {"rng": 4}),
     ("mean", "a + b ~ 1", "--cluster k", {"cluster": "k"}, {}),
     ("test", ". - day - k ~ g", "-B 199 --rng 2", {}, {"B": 199, "rng": 2}),
     (
@@ -77,7 +84,7 @@ CALLS = [
 @pytest.mark.parametrize(("command", "formula", "flags", "options", "fit"), CALLS)
 def test_commands_print_the_summary_of_the_same_call(run, frame, command, formula, flags, options, fit):
     if command == "test":  # the dot's columns keep the file's spelling
-        frame = frame.rename(columns=lambda name: name if name in formula.split() else name.upper())
+        frame = frame.rename(columns=lambda name: name if name in f"{formula} {flags}".split() else name.upper())
     expected = getattr(ss, MODELS[command]).from_formula(formula, frame, **options).fit(**fit).summary().as_text()
     for file in ("d.csv", "d.parquet"):
         assert run(command, file, formula, *flags.split()) == (0, expected + "\n", "")
@@ -91,13 +98,26 @@ def test_reports_and_results_are_written(run):
     assert ss.load("r.statsel").summary().as_text() + "\n" == printed
 
 
+def test_means_are_followed_by_their_comparisons(run, frame):
+    means = ss.RobustMean.from_formula("a ~ k", frame).fit()
+    expected = f"{means.summary().as_text()}\n{means.pairwise(control=3, effect='ratio').summary().as_text()}\n"
+    assert run("mean", "d.csv", "a ~ k", "--control", "3", "--effect", "ratio") == (0, expected, "")
+
+
 def test_large_parquet_is_streamed_and_never_loaded(run, monkeypatch):
-    loaded = run("density", "d.parquet", "~ log(a) | g")
+    def answers():
+        assert run("mean", "d.parquet", "a ~ g", "--weights", "w", "--save", "m.statsel")[0] == 0
+        assert run("test", "d.parquet", "a + b ~ g", "--method", "holm", "--save", "t.statsel")[0] == 0
+        assert run("compare", "d.parquet", "a ~ g", "-B", "199", "--save", "c.statsel")[0] == 0
+        numbers = [*ss.load("m.statsel").params, *ss.load("t.statsel").params, ss.load("c.statsel").pvalue]
+        return run("density", "d.parquet", "~ log(a) | g"), numbers
+
+    loaded, numbers = answers()
     monkeypatch.setattr(files, "STREAMED_VALUES", 10)
     monkeypatch.setattr(limits, "LOADED_VALUES", 10)
     monkeypatch.setattr(datasets, "BLOCK_ROWS", 64)
-    assert run("density", "d.parquet", "~ log(a) | g") == loaded and loaded[0] == 0
-    for arguments in (("density", "d.parquet", "a ~ b"), ("mean", "d.parquet", "a ~ 1")):
+    assert answers() == (loaded, pytest.approx(numbers)) and loaded[0] == 0
+    for arguments in (("density", "d.parquet", "a ~ b"), ("mean", "d.parquet", "a ~ 1", "--sigma", "2")):
         code, _, error = run(*arguments)
         assert code == 1 and "streamed" in error
 
@@ -114,6 +134,9 @@ def test_large_parquet_is_streamed_and_never_loaded(run, monkeypatch):
         ("density d.csv ~a --title T", 2, "--report"),
         ("density d.csv ~a --skip-lines last", 2, "5-9"),
         ("density d.csv ~a -V ten", 2, "integer"),
+        ("compare d.csv a~1 --null norm(0,-1)", 2, "scipy.stats"),
+        ("compare d.csv a~1 --null describe(1)", 2, "scipy.stats"),
+        ("compare d.csv a~g --control west", 1, "no group"),
         ("density d.csv ~dya", 1, "Did you mean 'DAY'"),
         ("density d.csv a", 1, "one ~"),
         ("density d.csv ~g", 1, "line 2"),

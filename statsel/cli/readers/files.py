@@ -21,11 +21,9 @@ from statsel.cli.readers.header import NO_HEADER, is_number
 from statsel.cli.readers.request import FileRequest, Format, Role
 from statsel.cli.readers.sheet import TELLING_COLUMNS, Sheet
 from statsel.cli.readers.spellings import SAMPLE_CELLS, Misread, first_true, matches, mostly
-from statsel.data.blocks import Parts
+from statsel.data.blocks import BLOCK_ROWS, Parts
 from statsel.data.columns import sort_of
-from statsel.data.formula import subset_columns
 from statsel.data.frames import as_series, stored_index
-from statsel.data.stream_design import needs_rows
 from statsel.errors import StatselError
 
 STREAMED_VALUES = 2**23  # Parquet with more values than this is streamed, where the command can do that
@@ -77,9 +75,9 @@ def _read_parquet(path: Path, request: FileRequest, declared: Format, notes: lis
     index = set(stored_index(dataset.schema)) - set(request.named)
     aliases = ["" if name in index else name for name in request.aliases(dataset.schema.names)]
     roles, parts = request.roles(aliases), DatasetParts(dataset, aliases)
-    values = dataset.count_rows() * len(roles)
-    countable = stream and not needs_rows(request.parsed(aliases)) and not subset_columns(request.subset)[1]
-    if countable and values > STREAMED_VALUES and not declared.na:
+    values = (rows := dataset.count_rows()) * len(roles)
+    wide = request.compares and rows <= BLOCK_ROWS and values <= limits.LOADED_VALUES  # tests can resample these rows
+    if stream and values > STREAMED_VALUES and not (wide or declared.na) and request.countable(aliases):
         return parts
     remedy = "This call cannot be streamed. Save the rows and columns that it needs as a smaller file."
     limits.enforce(values, limits.LOADED_VALUES, "values to load", remedy)

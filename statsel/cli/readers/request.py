@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 from statsel.data.evaluation import FACTORS
-from statsel.data.formula import Formula, Term, subset_columns
+from statsel.data.formula import Formula, subset_columns
 from statsel.data.frames import refuse_absent
+from statsel.data.stream_design import needs_rows
 from statsel.errors import StatselError
 
 Role = Literal["quantity", "label", "either"]
@@ -72,8 +73,7 @@ class FileRequest:
             if not matches:
                 refuse_absent(name, [alias for alias in aliases if alias])
             if len(matches) > 1:
-                positions = " and ".join(str(j + 1) for j in matches[:2])
-                raise StatselError(f"Columns {positions} are both named {name!r}. Rename one.")
+                raise StatselError(f"Columns {matches[0] + 1} and {matches[1] + 1} are both {name!r}. Rename one.")
             aliases[matches[0]] = name
         return aliases
 
@@ -81,13 +81,20 @@ class FileRequest:
         """Return the formula, with its dot standing for the other columns that have a name."""
         return Formula.parse(self.formula, [name for name in aliases if name], list(self.options))
 
+    def countable(self, aliases: Sequence[str]) -> bool:
+        """Whether the rows can be counted part by part."""
+        formula = self.parsed(aliases)
+        grouped = replace(formula, right=(), groups=formula.right + formula.groups) if self.compares else formula
+        return not needs_rows(grouped) and not subset_columns(self.subset)[1]
+
     def roles(self, aliases: Sequence[str]) -> dict[str, Role]:
         """Return the columns to read, in the file's order, and what each must hold."""
         formula = self.parsed(aliases)
         factors = (*formula.groups, *formula.right) if self.compares else formula.groups
         roles: dict[str, Role] = dict.fromkeys([*formula.columns, *subset_columns(self.subset)[0]], "either")
         for term in (*formula.right, *formula.groups):
-            if _is_factor(term) or (term in factors and term.column):
+            declared = term.function in FACTORS and all(argument.column for argument in term.arguments)
+            if declared or (term in factors and term.column):
                 roles |= dict.fromkeys(term.columns, "label")
         roles |= self.options
         roles |= {term.column: "quantity" for term in formula.left if term.column}
@@ -96,7 +103,3 @@ class FileRequest:
             repeated = next(name for name in wanted if wanted.count(name) > 1)
             raise StatselError(f"Several columns are named {repeated!r}. Rename all but one.")
         return {name: roles[name] for name in wanted}
-
-
-def _is_factor(term: Term) -> bool:
-    return term.function in FACTORS and all(argument.column for argument in term.arguments)
