@@ -24,6 +24,7 @@ from statsel.selection.loop import Fit
 from statsel.selection.scheme import Scheme
 
 if TYPE_CHECKING:
+    from statsel.density.survival.conditional_result import ConditionalSurvivalResult
     from statsel.density.common.result import SelectionResult
     from statsel.density.conditional.result import ConditionalResult
     from statsel.density.conditional.transition import TransitionResult
@@ -33,7 +34,8 @@ if TYPE_CHECKING:
     from statsel.density.univariate.result import DensityResult
 
 AnyResult: TypeAlias = (
-    "DensityResult | JointResult | ConditionalResult | TransitionResult | SurvivalResult | GroupedResult"
+    "DensityResult | JointResult | ConditionalResult | TransitionResult | "
+    "SurvivalResult | ConditionalSurvivalResult | GroupedResult"
 )
 
 _DEFAULTS = {

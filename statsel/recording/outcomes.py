@@ -12,7 +12,7 @@ FEWEST_EVEN, MOST_UNEVEN = 5, 20  # values: a rounded measurement has as many as
 UNSEEN = 0.03  # the share of rows whose value occurs once, which is about the chance of a new value (Good, 1953)
 COMMON = 0.025  # of the rows of a count are 0 or 1
 SMALL = 10  # and a quarter of its positive values are no greater
-SLACK = 1e-6  # of a step; a value this near an outcome is that outcome
+SLACK = 1e-6  # a value this near a whole number is whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +28,15 @@ class Outcomes:
 
     def floor(self, values: Floats) -> Floats:
         """Return the code of the greatest outcome that is not above each value."""
-        return np.asarray(np.floor(self.code(values) + SLACK))
+        return np.asarray(np.floor(self.code(values + self._slack(values))))
 
     def ceil(self, values: Floats) -> Floats:
         """Return the code of the least outcome that is not below each value."""
-        return np.asarray(np.ceil(self.code(values) - SLACK))
+        return np.asarray(np.ceil(self.code(values - self._slack(values))))
+
+    def _slack(self, values: Floats) -> Floats:
+        """Return the rounding error that values may carry. Zero carries none."""
+        return np.asarray(np.minimum(1e-7 * np.abs(values), 1e-3 * np.diff(self.values).min()))
 
     def value(self, codes: Floats) -> Floats:
         """Return the value at each code."""
