@@ -3,7 +3,7 @@
 import numpy as np
 
 from statsel.binning.univariate import UnivariateData
-from statsel.data.codes import LEAST_DISTINCT, LEAST_ROWS, LEAST_SHARE, _set_apart
+from statsel.data.codes import LEAST_DISTINCT, LEAST_ROWS, LEAST_SHARE, set_apart
 from statsel.data.findings import Finding, RepeatedFarValue
 from statsel.recording.axis import Axis
 from statsel.recording.findings import Clusters, Edge, FarValues, InDays
@@ -37,6 +37,6 @@ def suspect_codes(recorded: Recorded, axis: Axis) -> list[Finding]:
     rows = float(recorded.counts.sum())
     return [
         RepeatedFarValue(axis.name, axis.scale.describe(code), round(count), count / rows)
-        for code in _set_apart(values)
+        for code in set_apart(values)
         if (count := counts[values.searchsorted(code)]) >= max(LEAST_ROWS, LEAST_SHARE * rows)
     ]

@@ -50,6 +50,7 @@ def statsel_command() -> None:
 @option("support", quantity, "LOW HIGH", "Bounds, or none. Once, or per variable.", nargs=2, multiple=True)
 @option("resolution", quantity, "UNIT", "The unit of rounding. Once, or per variable.", multiple=True)
 @option("period", quantity, "LENGTH", "One turn of a circular variable. Once, or per variable.", multiple=True)
+@click.option("--discrete/--no-discrete", default=None, help="Whether values are separate (default: from the data).")
 @WEIGHTS
 @option("method", str, "NAME", "vfold, loo, lpo, holdout, montecarlo, penalty, slope or pco.")
 @option("V", int, "N", "The number of folds (default: 10).")
@@ -75,7 +76,7 @@ def density(**options: Any) -> None:
     """
     for name in ("family", "support", "resolution", "period"):
         options[name] = options[name][0] if len(options[name]) == 1 else list(options[name]) or None
-    _run("DensitySelection", ("family", "support", "resolution", "period"), options)
+    _run("DensitySelection", ("family", "support", "resolution", "period", "discrete"), options)
 
 
 @statsel_command.command()

@@ -25,7 +25,7 @@ def repeated_far_values(names: Sequence[str], values: Array, scales: Mapping[int
     for column in _gapped(sample):
         whole = values[:, column]
         known = np.count_nonzero(whole == whole)
-        for code in _set_apart(sample[:, column]):
+        for code in set_apart(sample[:, column]):
             if (count := int(np.count_nonzero(whole == code))) >= max(LEAST_ROWS, LEAST_SHARE * known):
                 shown = scales.get(column, Scale()).describe(code)
                 found.append(RepeatedFarValue(names[column], shown, count, count / known))
@@ -43,7 +43,7 @@ def _gapped(sample: Array) -> list[int]:
     return list(map(int, np.flatnonzero(wide & varied & tied)))
 
 
-def _set_apart(sample: Array) -> Iterator[float]:
+def set_apart(sample: Array) -> Iterator[float]:
     """Yield the few distinct values at either end that a wide gap parts from the rest."""
     distinct = np.unique(sample[np.isfinite(sample)]).astype(float)
     quarter = len(distinct) // 4

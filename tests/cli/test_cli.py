@@ -63,6 +63,8 @@ CALLS = [
     ("density", "a + b ~ 1", "--support 0 none --support none none", {"support": [(0, None), (None, None)]}, {}),
     ("density", "a ~ b", "", {}, {}),
     ("mean", "a ~ g", "--method catoni --alpha 0.1", {}, {"method": "catoni", "alpha": 0.1}),
+    ("density", "~ k", "--discrete", {"discrete": True}, {}),
+    ("density", "~ k", "--no-discrete", {"discrete": False}, {}),
     ("mean", "a ~ g", "--weights w --freq-weights k", {"weights": "w", "freq_weights": "k"}, {}),
     ("mean", "w ~ 1", "--bounds 0 1", {"bounds": (0, 1)}, {}),
     ("test", "a + w ~ g", "--control süd --effect ratio", {"control": "süd"}, {"effect": "ratio"}),
