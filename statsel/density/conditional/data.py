@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from statsel.arrays import Array, Bools, Floats, Ints
+from statsel.arrays import Floats, Ints
 from statsel.binning.base import BinnedData
 from statsel.binning.count import bin_univariate
-from statsel.binning.in_memory import copies_in, usable_rows
+from statsel.binning.in_memory import usable_rows
 from statsel.binning.univariate import UnivariateData
 from statsel.data.codes import repeated_far_values
 from statsel.data.findings import Constant, Finding
@@ -32,15 +32,11 @@ class ConditionalData(BinnedData):
     Attributes
     ----------
     line
-        The response on its own, which tells its rounding, point masses and edges.
-    bounds
-        The ends of the response: declared, found, or else infinite.
+        The response on its own, which tells how it was recorded. If it is discrete, `y` holds its codes.
     x, y, labels
         The conditioning variables, the response, and the fold or the time of each observation.
-    unit
-        The response's typical recording unit, or zero.
-    tied
-        The share of the rows that have the same recorded values as an earlier one.
+    copies
+        How many of the observations count as one for the shape of the response, since they share its values.
     on_atoms
         The observations at the response's point masses, with weights on the same scale. The response comes first.
     gap
@@ -49,15 +45,22 @@ class ConditionalData(BinnedData):
 
     line: UnivariateData
     covariates: tuple[Covariate, ...]
-    bounds: tuple[float, float]
     x: tuple[Floats, ...]
     y: Floats
     labels: Ints | None
-    unit: float
-    tied: float
+    copies: float
     on_atoms: tuple[Floats, ...]
     gap: int = 0
-    discrete: bool = False
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The ends of the response: declared, found, or else infinite."""
+        return self.line.bounds
+
+    @property
+    def unit(self) -> float:
+        """The width below which the response's record says nothing, or zero."""
+        return self.line.recording.resolution if self.line.recording else 0.0
 
     def everyone(self) -> tuple[Points, Floats, Floats]:
         """Return the conditioning variables, the response and the weight of all observations, on atoms or not."""
@@ -90,11 +93,7 @@ def count_conditional(
     line = bin_univariate(
         ArraySample(sample.names[:1], sample.scales[:1], rows.columns[:1], rows.weights, rows.repeats), axis
     )
-    bounds = _bounds(line)
-    rounded = line.lattice is not None or (
-        not line.cells.exact and bool(np.isin(line.cells.points[len(line.cells) // 3 :][:3], rows.columns[0]).all())
-    )
-    rows, tied = _observations(rows, line, rounded, bounds)
+    rows = _observations(rows, line)
     assert rows.weights is not None
     on_atoms: tuple[Floats, ...] = ()
     if line.atoms.size:
@@ -119,12 +118,10 @@ def count_conditional(
         findings=(*findings, *line.findings),
         line=line,
         covariates=tuple(Covariate.of(*each) for each in described),
-        bounds=bounds,
         x=rows.columns[1:],
         y=rows.columns[0],
         labels=rows.labels,
-        unit=line.resolution * rounded,
-        tied=tied,
+        copies=max(line.copies * len(everyone.columns[0]) / census.rows, 1.0),
         on_atoms=on_atoms,
     )
 
@@ -140,65 +137,24 @@ def _check(census: Census, names: tuple[str, ...], missing: str) -> list[Finding
     return findings
 
 
-def _bounds(line: UnivariateData) -> tuple[float, float]:
-    """Return the declared ends; failing that, an edge or a point mass at an end of the data; failing that, zero."""
-    least, most = float(line.cells.left[0]), float(line.cells.right[-1])
-    low, high = -np.inf, np.inf
-    if line.axis.scale.origin == 0 and line.atoms.min(initial=least) >= 0:
-        low = 0.0
-    if line.edges[0] and line.bulk.start == 0 and not (low == 0 and least < 0.05 * line.spread):
-        low = min(line.span[0], least)
-    if line.edges[1] and line.bulk.stop == len(line.cells):
-        high = max(line.span[1], most)
-    if line.atoms.size:
-        low = float(line.atoms[0]) if least - line.spread / 4 < line.atoms[0] <= least else low
-        high = float(line.atoms[-1]) if most + line.spread / 4 > line.atoms[-1] >= most else high
-    low, high = np.where(np.isfinite(line.axis.support), line.axis.support, (low, high))
-    return float(low), float(high)
+def _observations(rows: Chunk, line: UnivariateData) -> Chunk:
+    """Return one weighted row for each independent observation, with the response spread over what it stands for.
 
-
-def _observations(rows: Chunk, line: UnivariateData, rounded: bool, bounds: tuple[float, float]) -> tuple[Chunk, float]:
-    """Return one weighted row for each independent observation, whatever their order, and the share that are tied."""
-    ones = np.ones(len(rows.columns[0]))
-    weights, repeats = (ones if extra is None else extra for extra in (rows.weights, rows.repeats))
-    smooth, copies = ~np.isin(rows.columns[0], line.atoms), copies_in(rows, line)
-    if not rounded and copies == 1 and rows.repeats is None:
-        return rows._replace(weights=weights), 0.0
-    relative = (weights / weights.max()).astype(np.float32).astype(float)  # the weights' scale must not move a key
-    keys = _keys([*rows.columns, relative, rows.labels])
-    keys, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    repeats = np.bincount(inverse, repeats).astype(float)
-    pieces = np.maximum(np.rint(repeats / max(copies, repeats.sum() / max(MOST_PIECES, len(ones)))), 1).astype(np.intp)
-    if not rounded and copies > 1:
-        pieces[smooth[first]] = 1
+    Rows that agree in everything are copies if the response is exact. Otherwise they count as the recording says.
+    The outcome depends neither on the order of the rows nor on whether repeats were written out.
+    """
+    y = rows.columns[0]
+    weights, repeats = (np.ones(len(y)) if extra is None else extra for extra in (rows.weights, rows.repeats))
+    coarse = (line.dequantise(y, np.zeros(len(y))) != line.dequantise(y, np.ones(len(y)))) | np.isin(y, line.atoms)
+    if not coarse.any() and line.copies == 1 and rows.repeats is None:
+        return rows._replace(weights=weights)
+    keys = [*rows.columns, weights, *([] if rows.labels is None else [rows.labels])]
+    order = np.lexsort(keys[::-1])
+    starts = np.r_[0, 1 + np.logical_or.reduce([np.diff(key[order]) != 0 for key in keys]).nonzero()[0]]
+    first, repeats = order[starts], np.add.reduceat(repeats[order].astype(float), starts)
+    each = max(line.copies, repeats.sum() / max(MOST_PIECES, len(y)))
+    pieces = np.maximum(np.rint(repeats / each) * coarse[first], 1).astype(np.intp)
     source = np.repeat(np.arange(len(first)), pieces)
     found = rows.take(first[source])._replace(weights=(weights[first] * repeats / pieces)[source], repeats=None)
-    tied = 1 - len(first) / float(repeats.sum())
-    if not rounded:
-        return found, tied
-    turn = np.arange(len(source)) - (pieces.cumsum() - pieces)[source]
-    where = (keys[source] / 2.0**64 + _GOLDEN * turn) % 1
-    y = _spread(found.columns[0], where, smooth[first[source]], line, bounds)
-    return found._replace(columns=(y, *found.columns[1:])), tied
-
-
-def _keys(columns: list[Array | None]) -> Array:
-    """Return a hash of each row."""
-    keys = np.zeros(1, np.uint64)
-    for column in (column for column in columns if column is not None):
-        keys = keys ^ (column + 0.0).view(np.uint64)
-        for _ in range(2):
-            keys = (keys ^ (keys >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return keys
-
-
-def _spread(y: Floats, where: Floats, smooth: Bools, line: UnivariateData, bounds: tuple[float, float]) -> Floats:
-    """Return the `smooth` values moved to the share `where` of the way through their recording unit."""
-    if line.lattice:
-        index = line.lattice.index(y)
-        left, right = line.lattice.at(index - 0.5), line.lattice.at(index + 0.5)
-    else:
-        cell = line.cells.points.searchsorted(y).clip(0, len(line.cells) - 1)
-        left, right = line.cells.left[cell], line.cells.right[cell]
-    left, right = left.clip(*bounds), right.clip(*bounds)
-    return np.where(smooth, left + where * (right - left), y)
+    spread = line.dequantise(found.columns[0], _GOLDEN * np.arange(1, len(source) + 1) % 1)
+    return found._replace(columns=(spread, *found.columns[1:]))

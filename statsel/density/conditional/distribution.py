@@ -186,6 +186,3 @@ class ConditionalDistribution:
         shares, left = self.shares(points)
         rarer = (shares * (shares <= self.pmf(points, y)[..., None, :] * (1 + TIE))).sum(axis=-2)
         return np.minimum(np.where(np.isin(y, self.atoms), rarer + left, left * self.curve.at(points).rarity(y)), 1)
-
-
-AnyDistribution = ConditionalDistribution

@@ -8,7 +8,7 @@ import numpy as np
 from statsel.arrays import Bools, Floats, Ints
 from statsel.density.conditional.covariates import Covariate
 from statsel.density.conditional.data import ConditionalData
-from statsel.density.conditional.distribution import AnyDistribution
+from statsel.density.conditional.distribution import ConditionalDistribution
 from statsel.density.conditional.mesh import Points
 
 PROBED_ROWS = 300
@@ -55,7 +55,7 @@ class Overview:
         return cls(np.full(len(covariates), np.nan), held, marks, np.array(ends))
 
     @classmethod
-    def of(cls, binned: ConditionalData, distribution: AnyDistribution) -> "Overview":
+    def of(cls, binned: ConditionalData, distribution: ConditionalDistribution) -> "Overview":
         """Survey the rows, by their weights and in an order of their own."""
         points, y, weights = binned.everyone()
         order = y.argsort() if len(y) > 20 * SURVEYED_ROWS else np.lexsort((*points.columns, y))
@@ -81,7 +81,7 @@ class Overview:
         return [int(j) for j in order if not self.shares[j] < LEAST_SHARE] or [int(order[0])]
 
 
-def _shares(distribution: AnyDistribution, points: Points, at: Floats) -> Floats:
+def _shares(distribution: ConditionalDistribution, points: Points, at: Floats) -> Floats:
     """Return shares of the squared change in the cdf when one variable is swapped between rows.
 
     These are total sensitivity indices (Jansen, 1999) of the cdf `at` some values, scaled to add to one.

@@ -122,7 +122,9 @@ def plot_slices(result: "ConditionalResult", cut: Cut, ax: "Axes | None", style:
     return ax
 
 
-def plot_bands(results: Mapping[str, "ConditionalResult"], title: str, ax: "Axes | None") -> "Axes":
+def plot_bands(
+    results: Mapping[str, "ConditionalResult"], title: str, ax: "Axes | None", style: dict[str, Any]
+) -> "Axes":
     """Draw each group's median and quartiles along the first numeric variable, or else across the categories."""
     ax, cuts = axes_or_new(ax), [Cut.of(result) for result in results.values()]
     scales = cuts[0].covariate.scale, cuts[0].result.axis.scale
@@ -132,7 +134,7 @@ def plot_bands(results: Mapping[str, "ConditionalResult"], title: str, ax: "Axes
         across = positions(each.scale, x) if each.levels is None else [each.describe(mark) for mark in x]
         quartiles = cut.quantiles(x, LEVELS[1:4]).T + (cut.result.axis.scale.origin - scales[1].origin)
         lower, median, upper = (positions(scales[1], row) for row in quartiles)
-        (line,) = ax.plot(across, median, marker="" if each.levels is None else "o")
+        (line,) = ax.plot(across, median, **({"marker": "" if each.levels is None else "o"} | style))
         ax.fill_between(across, lower, upper, color=line.get_color(), alpha=0.18, linewidth=0)
     if cuts[0].covariate.levels is not None:
         for text in ax.get_xticklabels():

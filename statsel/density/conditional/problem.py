@@ -18,6 +18,7 @@ from statsel.density.common.problem import ModelProblem, RowWeights, result_fiel
 from statsel.density.common.settings import Settings
 from statsel.density.conditional.covariates import read_covariate
 from statsel.density.conditional.data import ConditionalData, count_conditional
+from statsel.density.conditional.discrete import DiscreteConditionalDistribution
 from statsel.density.conditional.distribution import ConditionalDistribution
 from statsel.density.conditional.exog import Reach
 from statsel.density.conditional.families.chances import atom_logits
@@ -105,15 +106,16 @@ class ConditionalProblem(ModelProblem):
             binned = self._count(folds)
             folds = binned.labels
         choice = choose(self.families, binned, fit, partial(conditional_splits, fit.scheme, binned, fit.seed, folds))
+        parts, outcomes = (choice.estimate(), binned.line.atoms, atom_logits(binned, fit.seed)), binned.line.outcomes
         fields = result_fields(fit, binned, choice)
         fields |= {
-            "axis": binned.line.axis,
+            "axis": present(binned.line.recording).axis,
             "covariates": binned.covariates,
             "atom_shares": binned.line.atom_shares,
             "reach": Reach.of(binned),
-            "distribution": ConditionalDistribution(
-                choice.estimate(), binned.line.atoms, atom_logits(binned, fit.seed)
-            ),
+            "distribution": ConditionalDistribution(*parts)
+            if outcomes is None
+            else DiscreteConditionalDistribution(*parts, outcomes),
         }
         if not self.series:
             return ConditionalResult(**fields)

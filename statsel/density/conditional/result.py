@@ -14,6 +14,7 @@ from statsel.data.frames import Frame
 from statsel.density.common.result import NoCells, SelectionResult
 from statsel.density.conditional import document
 from statsel.density.conditional.covariates import Covariate
+from statsel.density.conditional.discrete import DiscreteConditionalDistribution
 from statsel.density.conditional.distribution import ConditionalDistribution, PartitionedConditionalCurve
 from statsel.density.conditional.exog import Reach, read_exog, warn_if_far
 from statsel.density.conditional.mesh import Points
@@ -99,7 +100,7 @@ class ConditionalResult(SelectionResult):
     @property
     def discrete(self) -> bool:
         """Whether the response takes only separate values, such as counts."""
-        return False
+        return isinstance(self.distribution, DiscreteConditionalDistribution)
 
     def pdf(self, y: Any, exog: Any = None) -> Any:
         """Return the density at `y`. It leaves out the point masses in `atoms`.
@@ -337,10 +338,10 @@ class ConditionalResult(SelectionResult):
         return plot_slices(self, document.Cut.of(self, along, exog), ax, style)
 
     @classmethod
-    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
+    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None", **style: Any) -> "Axes":
         from statsel.density.conditional.plots import plot_bands
 
-        return plot_bands(results, title, ax)
+        return plot_bands(results, title, ax, style)
 
     @property
     def subject(self) -> str:

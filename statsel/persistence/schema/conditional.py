@@ -24,6 +24,9 @@ RECORDS = {
     "conditional-curve": Record(f"{_HOME}.distribution.ConditionalCurve", _CURVE),
     "partitioned-conditional-curve": Record(f"{_HOME}.distribution.PartitionedConditionalCurve", f"{_CURVE} cells"),
     "conditional-distribution": Record(f"{_HOME}.distribution.ConditionalDistribution", "curve atoms logits"),
+    "discrete-conditional-distribution": Record(
+        f"{_HOME}.discrete.DiscreteConditionalDistribution", "curve atoms logits outcomes"
+    ),
     "conditional-input": Record(
         f"{_HOME}.problem.ConditionalProblem", "settings formula series levels", rows="sample index"
     ),

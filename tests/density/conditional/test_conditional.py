@@ -179,10 +179,10 @@ def test_stiff_terms_can_be_solved(seed):
 
 
 def test_point_masses_that_x_decides(rng):
-    x = rng.integers(0, 30, 3000)
-    y = np.minimum(rng.normal(size=3000), 1) + np.sin(x)  # a ceiling for each x
+    x = rng.integers(0, 2, 3000)
+    y = np.minimum(rng.normal(size=3000), 0.5) + 3 * x  # a ceiling for each x
     result = fit("y ~ x", {"x": x, "y": y})
-    assert len(result.atoms) >= 3
+    np.testing.assert_allclose(result.atom_chances({"x": [0, 1]}), 0.31 * np.eye(2), atol=0.03)
     np.testing.assert_allclose(result.atom_chances({"x": x}).mean(), result.atoms, rtol=0.1)
 
 

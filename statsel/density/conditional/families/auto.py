@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Bools, Floats, Ints
 from statsel.binning.base import BinnedData
 from statsel.density.conditional.data import ConditionalData
 from statsel.density.conditional.distribution import ConditionalCurve
@@ -43,7 +43,7 @@ class ConditionalAuto(Family):
 
 
 class TrendPath(Path):
-    """The candidates that agree with the data. All the smoothing is chosen again on every training set."""
+    """One candidate for each form. All the smoothing is chosen again on every training set."""
 
     binned: ConditionalData
     family = "auto"
@@ -51,14 +51,20 @@ class TrendPath(Path):
     def __init__(self, binned: ConditionalData, request: PathOptions) -> None:
         self.binned, self.request = binned, request
         self.points, self.axes = Points(binned.x), spline_nodes(binned)
-        fitter = Fitter(binned, self.points, binned.weight, request)
+        fitter = Fitter(binned, self.points, binned.weight, request.seed)
         found = self._fit_all(fitter, None)
-        self.forms = agreeing(found, binned.y, binned.weight) or [CONSTANT]
-        self.fitted = [found.get(form) or self._constant(fitter) for form in self.forms]
+        self.agreeing = agreeing(found, binned.y, binned.weight)
+        if not self.agreeing:
+            found[CONSTANT], self.agreeing = self._constant(fitter), [CONSTANT]
+        self.forms, self.fitted = list(found), list(found.values())
         self.tuning = {"trend": np.array(self.forms)}
 
+    @property
+    def admissible(self) -> Bools:
+        return np.isin(self.forms, self.agreeing)
+
     def _constant(self, fitter: Fitter) -> Candidate:
-        return fitter.smooth(fitter.residuals(Trend.none(len(self.points), self.axes)), changing=False)
+        return fitter.smoothed(fitter.residuals(Trend.none(len(self.points), self.axes)), changing=False)
 
     @cached_property
     def transforms(self) -> dict[str, Standardiser]:
@@ -70,7 +76,9 @@ class TrendPath(Path):
         quantiles = line.quantiles([0.01, 0.05, 0.95, 0.99])
         from_zero = bottom > 0 and line.axis.scale.origin == 0
         if margin := _margin(quantiles[:3] - (floor := 0.0 if from_zero else bottom)):
-            found[LOGARITHM] = Standardiser(origin=floor - margin, top=float(self.binned.y.max()))
+            found[LOGARITHM] = Standardiser(
+                origin=floor - max(margin, self.binned.unit / 2), top=float(self.binned.y.max())
+            )
         if (
             np.isfinite(top)
             and (below := _margin(quantiles[:3] - bottom))
@@ -84,7 +92,7 @@ class TrendPath(Path):
         binned, weights = self.binned, fitter.weights
         trends = {name: fit_trend(binned, self.points, self.axes, weights, g) for name, g in self.transforms.items()}
         whole = fitter.residuals(Trend.none(len(self.points), trends[STANDARDISED].axes))
-        found: dict[str, Candidate | None] = {PLAIN: (plain := fitter.smooth(whole))}
+        found: dict[str, Candidate | None] = {PLAIN: (plain := fitter.smoothed(whole))}
         if sample := tree_rows(binned, self.points, binned.y, weights, self.request.seed):
             allowed = [name for name in trends if forms is None or name in forms]
             best = sorted(allowed, key=lambda name: self._pinball(trends[name], weights))[:1]
@@ -95,11 +103,11 @@ class TrendPath(Path):
             if trend.varies and (forms is None or name in forms):
                 with suppress(TooLittleData):  # the trend leaves nothing to smooth
                     left = fitter.residuals(trend, 0.0 if name == FROM_EDGE else -np.inf)
-                    found[name] = (sample and fitter.forest(left, sample)) or fitter.smooth(left, changing=not sample)
+                    found[name] = (sample and fitter.forest(left, sample)) or fitter.smoothed(left, changing=not sample)
         if forms is None:
             leader = min(filter(None, found.values()), key=lambda each: each.contrasts @ weights + each.optimism)
             wooded = leader is plain or (changes_shape(leader) and sample is not None and not sample.large)
-            forms = [MIXTURE] * changes_shape(leader) + [FOREST] * wooded + [CLASSES] * binned.discrete
+            forms = [MIXTURE] * changes_shape(leader) + [FOREST] * wooded + [CLASSES] * bool(binned.line.outcomes)
         if MIXTURE in forms and changes_shape(plain):
             found[MIXTURE] = fitter.mixture(plain)
         if FOREST in forms and sample:
@@ -132,7 +140,7 @@ class TrendPath(Path):
     def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
         tested, trained = np.empty((2, len(held_out), len(self)))
         for split, (train, test) in enumerate(map(self.binned.split, held_out)):
-            found = self._fit_all(Fitter(self.binned, self.points, train, self.request), self.forms)
+            found = self._fit_all(Fitter(self.binned, self.points, train, self.request.seed), self.agreeing)
             contrasts = np.array([found.get(form, found[PLAIN]).contrasts for form in self.forms])
             tested[split], trained[split] = contrasts @ test, contrasts @ train
         return tested, trained

@@ -1,7 +1,7 @@
 """The ways in which the default completes a trend: a density for its residuals, and how their shape changes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +22,11 @@ from statsel.density.conditional.families.trends import Trend
 from statsel.density.conditional.mesh import Mesh, Nodes, Points, interpolate
 from statsel.density.conditional.shapes import FLAT, ClassRatios, ForestRatios, RatioRows, Ratios
 from statsel.density.conditional.standardiser import Standardiser
-from statsel.density.univariate.families.auto import Auto
+from statsel.density.univariate.families.auto import smooth
 from statsel.recording.axis import Axis
-from statsel.selection.family import PathOptions
 from statsel.selection.paths import DEFAULT_FACTOR
 
 SCALE_STEPS = 12
-MANY_TIED = 0.05  # with more tied rows than this, heaps in the response would become spikes in the residuals' density
-TIED_UNIT = 1.5  # times n^-0.2: the residuals are then taken as rounded to this, about a bandwidth for normal data
 MOST_MIXTURE_NODES = 512
 MIXTURE_SENSITIVITY = 1.5  # a mixture's parameter flatters it this many times as much as a normal density's
 LEAST_LEAF, LEAST_RESIDUAL_LEAF = 4.0, 8.0  # rows in a forest's leaf, for the response itself and for residuals
@@ -73,24 +70,25 @@ class Fitter:
     binned: ConditionalData
     points: Points
     weights: Floats
-    request: PathOptions
+    seed: int
 
     def residuals(self, trend: Trend, least: float = -np.inf) -> Residuals:
         """Return the density of what a trend leaves, which cannot fall below `least`."""
         binned, line, z = self.binned, self.binned.line, trend.residuals(self.binned.y)
-        unit = TIED_UNIT * binned.n_eff**-0.2 * (binned.tied > MANY_TIED) if trend.varies else binned.unit
+        unit = 0.0 if trend.varies else binned.unit
         if trend.varies or self.weights is not binned.weight:
-            axis = Axis("residual", support=(least, np.inf) if trend.varies else binned.bounds, resolution=unit)
+            support = (least, np.inf) if trend.varies else binned.bounds
+            axis = Axis("residual", support=support, resolution=0.0, discrete=False)
             values, weights = z[self.weights > 0], self.weights[self.weights > 0]
             line = bin_univariate(
                 ArraySample((axis.name,), (Scale(),), (values,), weights if np.ptp(weights) else None), axis
             )
-        path = Auto().path(line, self.request)
-        best = int((path.empirical_risk + path.own_penalty).argmin())
-        optimism = float(path.own_penalty[best] / np.abs(path.empirical_risk[best]))
-        return Residuals(trend, z, path.estimate(best), optimism, unit)
+            line = replace(line, sum_sq_weights=line.sum_sq_weights * binned.copies)
+        base, penalty = smooth(line)
+        norm = np.diff(base.knots) @ (base.heights[1:] ** 2 + base.heights[:-1] ** 2) / 2
+        return Residuals(trend, z, base, float(penalty / norm), unit)
 
-    def smooth(self, left: Residuals, *, changing: bool = True) -> Candidate:
+    def smoothed(self, left: Residuals, *, changing: bool = True) -> Candidate:
         """Return the candidate whose shape changes smoothly with a few variables, or not at all."""
         departure = ConditionalRatio(left.base, left.z, self.weights, left.unit)
         mesh = relevant_mesh(self.binned, left.trend, self.points, departure) if changing else Mesh()
@@ -141,7 +139,7 @@ class Fitter:
         if not cuts.size:
             return None
         outcomes = cuts.searchsorted(codes)
-        fits, edf = fit_logits(self.binned, self.points, outcomes, self.weights, range(len(cuts)), self.request.seed)
+        fits, edf = fit_logits(self.binned, self.points, outcomes, self.weights, range(len(cuts)), self.seed)
         shape = ClassRatios(np.r_[0, left.base.cdf(cuts), 1], tuple(fit.function for fit in fits))
         optimism = left.optimism + DEFAULT_FACTOR * 2 * edf * float(self.weights @ self.weights) / (len(cuts) + 1)
         left = left._replace(trend=left.trend._replace(edf=edf / len(cuts)))

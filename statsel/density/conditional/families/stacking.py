@@ -25,7 +25,7 @@ PROGRESS = 3e-4
 BAG = 0.7  # the share of the rows that one tree sees
 LEAF_PRIOR = 5.0  # typical rows' worth of belief that a leaf adds nothing
 RIDGES = np.geomspace(1e-4, 10, 11)
-EVIDENCE = 1.0  # standard errors by which the stack must beat the additive model, which is smoother
+EVIDENCE = 0.5  # standard errors by which the stack must beat the additive model, which is smoother
 LEAST_SHARE = 0.05  # a member with less weight is not worth evaluating
 
 
