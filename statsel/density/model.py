@@ -24,12 +24,12 @@ from statsel.selection.loop import Fit
 from statsel.selection.scheme import Scheme
 
 if TYPE_CHECKING:
-    from statsel.density.survival.conditional_result import ConditionalSurvivalResult
     from statsel.density.common.result import SelectionResult
     from statsel.density.conditional.result import ConditionalResult
     from statsel.density.conditional.transition import TransitionResult
     from statsel.density.grouped_result import GroupedResult
     from statsel.density.joint.result import JointResult
+    from statsel.density.survival.conditional_result import ConditionalSurvivalResult
     from statsel.density.survival.result import SurvivalResult
     from statsel.density.univariate.result import DensityResult
 

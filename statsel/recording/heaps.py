@@ -26,7 +26,8 @@ EM_STEPS = 20
 LEAST_SHARE = 0.002
 MOST_ATOMS = 6
 ATOM_RATIO = 4.0  # a point mass has this many times the rows that a pattern or a neighbour would explain
-ATOM_SHARE, ATOM_ROWS = 0.002, 6  # and at least this share and this number of the rows
+END_RATIO = 3.0  # or so many at an end of the data, where floors and caps are
+ATOM_SHARE, ATOM_ROWS = 0.002, 6  # and at least this share and this number of the rows: twice as many inside
 
 _SHARES = 1 / (1 + np.exp(-np.linspace(-6, 3, 13)))[:, None]  # at which a proposal's likelihood is read
 _WINDOWS = np.array([0.4, 0.8, 1.2, 1.6])[:, None]  # boxes of these half-widths average to a smooth kernel
@@ -231,8 +232,10 @@ def point_masses(heaps: Heaps) -> Bools:
     """
     recorded, expected = heaps.recorded, heaps.expected
     counts, values = recorded.counts, recorded.values
-    excess = counts - expected
-    large = (counts >= ATOM_RATIO * expected) & (counts >= max(ATOM_SHARE * counts.sum(), ATOM_ROWS))
+    ends = np.isin(np.arange(len(values)), [0, len(values) - 1])
+    expected = expected * np.where(ends, (1 + heaps.responsibilities[0]) / 2, 1)  # a heap there draws on one side only
+    excess, ratio = counts - expected, np.where(ends, END_RATIO, ATOM_RATIO)
+    large = (counts >= ratio * expected) & (counts >= np.maximum(ATOM_SHARE * counts.sum(), ATOM_ROWS * (2 - ends)))
     atoms = large.nonzero()[0]
     atoms = atoms[np.argsort(-excess[atoms], kind="stable")[:MOST_ATOMS]]
     while atoms.size:
@@ -240,7 +243,7 @@ def point_masses(heaps: Heaps) -> Bools:
         others = np.abs(values - values[atoms, None]) <= reach[:, None]
         others[:, atoms] = False
         usual = np.maximum(np.maximum((others * excess).max(axis=1), expected[atoms]), 1)
-        alone = (counts[atoms] >= ATOM_RATIO * usual) & (counts[atoms] >= usual + 5 * np.sqrt(usual))
+        alone = (counts[atoms] >= ratio[atoms] * usual) & (counts[atoms] >= usual + 5 * np.sqrt(usual))
         if alone.all():
             break
         atoms = atoms[alone]

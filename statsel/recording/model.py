@@ -13,12 +13,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Bools, Floats
 from statsel.data.findings import Finding
+from statsel.recording.agreement import allowance
 from statsel.recording.axis import Axis
 from statsel.recording.dispersion import dispersion, lumps_and_noise
 from statsel.recording.findings import Discrete, Heaping, Overdispersion, Rounding, UnevenRounding
-from statsel.recording.heaps import Heaps, find_heaps, point_masses
+from statsel.recording.heaps import MOST_ATOMS, Heaps, find_heaps, point_masses
 from statsel.recording.intervals import Intervals
 from statsel.recording.lattice import Lattice
 from statsel.recording.outcomes import Outcomes, find_outcomes
@@ -31,7 +32,8 @@ CAUTION = 2.0  # standard errors, and a factor, by which the noise must fade bef
 FEWEST_TIES = 50  # so few copies cannot show their noise, and pass as rounding only if their gaps are even
 EVEN_GAPS = 0.6  # the shorter of two gaps over the longer; between copies it averages 0.39
 BLUR_COST = 0.004  # the squared error of cells one standard deviation wide, in units of one observation's variance
-UNSEEN_ROWS = 5
+SPREADING_SHARE = 0.8  # of the allowance for the cdf, which leaves some for smoothing
+UNSEEN_ROWS = 5  # the rows that must be missed beyond the last outcome for it to be the last possible
 NOTED_NOISE, NOTED_SHARE = 1.5, 0.03  # less is allowed for without a word
 
 
@@ -126,15 +128,35 @@ def _discrete(recorded: Recorded, outcomes: Outcomes, axis: Axis, nothing: Recor
 
 
 def _of_ties(plain: Recording, turn: float, *, movable: bool) -> Recording:
-    axis, none = plain.axis, Heaps.none(plain.recorded)
-    lumps, noise = _unexplained(none)
-    if (noise == 1).all():
+    """Return the reading of the ties. A value that it spreads further than the data allow is a point mass too."""
+    none = Heaps.none(plain.recorded)
+    if (_unexplained(none)[1] == 1).all():
         return plain
     heaps = find_heaps(plain.recorded) if movable else none
-    if (atoms := point_masses(heaps)).any():
-        heaps, none = heaps.without(atoms), none.without(atoms)
-        lumps, noise = _unexplained(none)
-    recorded = heaps.recorded
+    atoms = point_masses(heaps)
+    while True:
+        found = _read(plain, heaps, atoms, turn, movable=movable)
+        if atoms.sum() >= MOST_ATOMS or (lump := _misplaced(found, plain.recorded)) is None:
+            return found
+        atoms[(~atoms).nonzero()[0][lump]] = True
+
+
+def _misplaced(found: Recording, everything: Recorded) -> int | None:
+    """Return the tallest value near the place where spreading contradicts the empirical cdf most, if it does."""
+    if found.intervals is None or found.axis.period:
+        return None
+    recorded, intervals, rows = found.recorded, found.intervals, everything.counts.sum()
+    tall = np.argsort(-recorded.counts * recorded.single, kind="stable")[:MOST_ATOMS]
+    beside = np.unique(np.concatenate([tall - 1, tall + 1]).clip(0, len(recorded.values) - 1))
+    spread, after = intervals.below(recorded.counts, recorded.values[beside]), recorded.counts.cumsum()[beside]
+    gaps = np.maximum(spread - after, after - recorded.counts[beside] - spread) / rows
+    excess = gaps - allowance(np.full(len(gaps), 0.5), rows, everything.lump) * SPREADING_SHARE
+    return int(tall[np.abs(tall - beside[excess.argmax()]) <= 1][0]) if excess.max() > 0 else None
+
+
+def _read(plain: Recording, heaps: Heaps, atoms: Bools, turn: float, *, movable: bool) -> Recording:
+    axis, heaps, none = plain.axis, heaps.without(atoms), Heaps.none(plain.recorded).without(atoms)
+    recorded, (lumps, noise) = heaps.recorded, _unexplained(none)
     if heaps.lattices:  # they must lower the noise, which lattices through real, narrow peaks do not
         left = _unexplained(heaps := heaps.refitted(recorded.counts))
         heaps, (lumps, noise) = (heaps, left) if (left[1] - noise) @ recorded.counts < 0 else (none, (lumps, noise))

@@ -66,9 +66,10 @@ def find_outcomes(recorded: Recorded, axis: Axis, *, fixed: bool) -> Outcomes | 
     ends = np.concatenate([values[recorded.single], recorded.right[~recorded.single] + 0.5])
     whole = bool((np.abs(ends - np.rint(ends)) < SLACK).all())
     stepwise = whole and not axis.resolution and (lattice is None or lattice.unit < 1.5)
-    if stepwise and not axis.scale.origin and axis.scale.kind == "number" and _is_count(recorded):
+    count = not axis.scale.origin and axis.scale.kind == "number" and _is_count(recorded)
+    if stepwise and count:
         return Outcomes(np.array([0.0, 1.0]), True)
-    if recorded.single.all() and _is_table(recorded) and not (axis.resolution or fixed):
+    if recorded.single.all() and not (axis.resolution or fixed) and _is_table(recorded, count=count):
         return Outcomes(values, False)
     if not axis.discrete:
         return None
@@ -88,11 +89,15 @@ def _is_count(recorded: Recorded) -> bool:
     return bool(values[0] > -0.5 and len(values) > 2 and tied and small and low >= max(COMMON * counts.sum(), 2))
 
 
-def _is_table(recorded: Recorded) -> bool:
+def _is_table(recorded: Recorded, *, count: bool) -> bool:
+    """Whether the values are few and uneven. A `count` may have had a few rows filled in with a mean."""
     counts, rows = recorded.counts, recorded.counts.sum()
     if len(counts) < FEWEST_EVEN:
         return bool(rows >= 2 * len(counts) or len(counts) < 3)
-    return bool(len(counts) <= MOST_UNEVEN and (counts == 1).sum() <= UNSEEN * rows and not _is_even(recorded))
+    scores = count and counts[recorded.values % 1 != 0].sum() <= UNSEEN * rows
+    return bool(
+        len(counts) <= MOST_UNEVEN and (counts == 1).sum() <= UNSEEN * rows and (scores or not _is_even(recorded))
+    )
 
 
 def _is_even(recorded: Recorded) -> bool:

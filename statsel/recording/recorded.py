@@ -81,6 +81,11 @@ class Recorded:
             return np.ones(len(self.counts))
         return np.asarray(np.minimum(self.counts, np.partition(self.counts, -SUSPECTS - 1)[-SUSPECTS - 1]))
 
+    @property
+    def lump(self) -> float:
+        """The share of the rows at a typical tall value."""
+        return float(np.sort(self.counts * self.single)[-SUSPECTS:][0] / self.counts.sum())
+
     def quantiles(self, levels: Floats) -> Floats:
         """Return quantiles of the capped counts, which change smoothly with them."""
         running = self.capped.cumsum()

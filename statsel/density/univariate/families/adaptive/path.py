@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from statsel.arrays import Bools, Floats
-from statsel.binning.agreement import allowance
 from statsel.binning.shape import CLUSTER_SIZE
 from statsel.binning.univariate import UnivariateData
 from statsel.density.common.curve import Curve
@@ -16,13 +15,14 @@ from statsel.density.univariate.families.adaptive.drawing import draw
 from statsel.density.univariate.families.adaptive.noise import Noise
 from statsel.density.univariate.families.adaptive.smoother import Smoothed, Smoother
 from statsel.density.univariate.families.linear import with_far_values
+from statsel.recording.agreement import allowance
 from statsel.selection.family import PathOptions
 from statsel.selection.paths import Path
 from statsel.selection.resampling import Splits
 from statsel.selection.scheme import Scheme
 
 CAUTIONS = np.array([0.9, 1.1, 1.35])  # the error is nearly level over these, so a chance winner costs little
-BOLDNESS = (1, 0.5, 0.2, 0.08, 0.02, 0)  # factors on them, tried until a fit agrees with the data; at 0 it is the data
+FORCED_BANDS = (0, 6, 8, 10, 12, 14, 99)  # the broadest so many are kept whole, until a fit agrees with the data
 MOST_PARAMETRIC = 250_000  # observations; no formula describes more real data than this, and the bands do the work
 CROWDED = 0.05  # the share of a cluster that one bin may hold
 REFINEMENT = 4  # of the bins, each time that they prove too wide
@@ -46,8 +46,9 @@ class AdaptivePath(Path):
             Smoother(c, Noise.of(c, binned, weights), most_parametric)
             for c, weights in zip(binnings, self.bin_weights, strict=True)
         ]
-        for boldness in BOLDNESS:
-            self.tuning = {"caution": np.append(CAUTIONS * boldness, [0.0] if binned.outcomes and boldness else [])}
+        self.tuning = {"caution": np.append(CAUTIONS, 0.0) if binned.outcomes else CAUTIONS}  # at 0 it is the data
+        for forced in FORCED_BANDS:
+            self.forced = forced
             self.fits = self._fit(self.tuning["caution"])
             if self.admissible.any():
                 break
@@ -55,13 +56,15 @@ class AdaptivePath(Path):
     def _fit(self, cautions: Floats) -> list[Smoothed]:
         """Return each cluster's fit to all the data."""
         pairs = zip(self.smoothers, self.bin_weights, strict=True)
-        return [smoother.fit(weights, cautions) for smoother, weights in pairs]
+        return [smoother.fit(weights, cautions, self.forced) for smoother, weights in pairs]
 
     @property
     def admissible(self) -> Bools:
         masses, binned = np.hstack([fit.masses for fit in self.fits]), self.binned
         below = np.concatenate(self.bin_weights).cumsum()
-        lump = float(np.sort(binned.weight)[-3:][0]) if binned.copies > 1 and not binned.resolution else 0.0
+        lump = (
+            binned.recording.recorded.lump if binned.recording and binned.copies > 1 and not binned.spread_from else 0
+        )
         allowed = allowance(below, binned.n_eff * binned.copies, lump)
         return np.asarray((np.abs(masses.cumsum(axis=1) - below) <= allowed).all(axis=1))
 
@@ -83,7 +86,7 @@ class AdaptivePath(Path):
             for split, (test, share) in enumerate(zip(smoother.binning.binned(held_out), shares, strict=True)):
                 train = np.maximum(whole - test, 0)
                 if train.sum() > 1e-9 * whole.sum():
-                    masses = smoother.fit(train, self.tuning["caution"]).masses / (1 - share)
+                    masses = smoother.fit(train, self.tuning["caution"], self.forced).masses / (1 - share)
                     tested[split] += _contrast(smoother.binning, masses, test / share)
                     trained[split] += _contrast(smoother.binning, masses, train / (1 - share))
         return tested, trained

@@ -80,8 +80,8 @@ class Smoother:
         logs = np.log(self.sizes)
         return np.exp(logs - smooth(logs, reach, self.binning.circular))
 
-    def fit(self, weights: Floats, cautions: Floats) -> Smoothed:
-        """Fit binned weights. A caution multiplies the evidence that a parameter or a detail needs."""
+    def fit(self, weights: Floats, cautions: Floats, forced: int = 0) -> Smoothed:
+        """Fit binned weights. A caution multiplies the evidence needed, except by the `forced` broadest bands."""
         binning, exposure = self.binning, self.noise.exposure
         counts = weights * exposure
         jaggedness = self._against_neighbours(len(counts) / 16)
@@ -98,6 +98,7 @@ class Smoother:
         bands, noise_ratio = detail(counts, starts[:1] if alike else starts, self.noise.lumpiness, binning.circular)
         thresholds = THRESHOLD + THRESHOLD_GROWTH * np.maximum(np.log2(len(counts) / 25 / filters.bandwidths), 0)
         kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
+        kept[:, max(kept.shape[1] - forced, 0) :] = 1
         correction = (kept * bands).sum(axis=1) * self._against_neighbours(1.5)
         masses = self.noise.balanced(np.maximum(starts + correction, 0) / exposure, weights.sum())
         leverage = leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE)
