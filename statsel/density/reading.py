@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from statsel import limits
-from statsel.data.columns import numeric_columns, weight_values
+from statsel.data.columns import Column, numeric_columns, weight_values
 from statsel.data.design import Design
-from statsel.data.frames import per_row
+from statsel.data.frames import Frame, is_frame, per_row
 from statsel.data.sample import Sample
 from statsel.density.common.problem import Problem, RowWeights, sample_of
 from statsel.density.common.settings import Settings
@@ -19,6 +19,8 @@ from statsel.density.kinds import kind_of
 from statsel.density.univariate.problem import UnivariateProblem
 
 Resolver = Callable[[str, Any], Any]
+
+FEWER = "Pass one column for each variable, and fewer of them."
 
 
 def row_weights(resolve: Resolver, weights: Any, freq_weights: Any) -> RowWeights:
@@ -32,9 +34,19 @@ def row_weights(resolve: Resolver, weights: Any, freq_weights: Any) -> RowWeight
     return RowWeights(sampling, repeats)
 
 
+def _columns(data: Any, settings: Settings) -> list[Column]:
+    """Return the columns of data. In a frame of several, they may hold categories."""
+    if not is_frame(data) or len((frame := Frame(data)).names) < 2:
+        return numeric_columns(data)
+    from statsel.density.joint.categories import is_default, table_column
+
+    limits.enforce(len(frame.names), limits.JOINT_VARIABLES, "variables", FEWER)
+    return [table_column(frame[name], name, default=is_default(settings)) for name in frame.names]
+
+
 def problem_of_data(data: Any, settings: Settings, weights: Any, freq_weights: Any) -> tuple[Problem, Resolver]:
     """Return the problem for data without a formula, and the function that finds per-row options for them."""
-    columns = numeric_columns(data)
+    columns = _columns(data, settings)
     index = data.index if isinstance(data, pd.Series | pd.DataFrame) else None
     resolve = partial(per_row, rows=len(columns[0].values), index=index)
     return problem_of_sample(sample_of(columns, row_weights(resolve, weights, freq_weights)), settings), resolve
@@ -42,12 +54,7 @@ def problem_of_data(data: Any, settings: Settings, weights: Any, freq_weights: A
 
 def problem_of_sample(sample: Sample, settings: Settings) -> Problem:
     """Return the density problem of one variable or of several."""
-    limits.enforce(
-        len(sample.names),
-        limits.DIMENSIONS,
-        "variables",
-        "Pass one column for each variable, and fewer of them.",
-    )
+    limits.enforce(len(sample.names), limits.JOINT_VARIABLES, "variables", FEWER)
     if len(sample.names) == 1:
         return UnivariateProblem(settings, sample).checked()
     from statsel.density.joint.problem import JointProblem

@@ -13,6 +13,8 @@ from statsel.data.stream_design import StreamDesign
 from statsel.density.common.problem import Problem
 from statsel.density.common.settings import Settings
 from statsel.density.groups import GroupedProblem
+from statsel.density.joint.categories import is_default
+from statsel.density.joint.streamed import open_table, with_categories
 from statsel.density.reading import problem_of_sample
 from statsel.errors import StatselError, TooLittleData
 
@@ -29,20 +31,27 @@ def problem_of_stream(
         formula = Formula.parse(text, parts.names, reserved)
     if not formula.left:
         raise StatselError("data has no columns. Pass at least one.")
-    limits.enforce(len(formula.left), limits.DIMENSIONS, "variables", "Pass fewer columns, or name fewer in a formula.")
+    limits.enforce(
+        len(formula.left), limits.JOINT_VARIABLES, "variables", "Pass fewer columns, or name fewer in a formula."
+    )
     recipe, parts = StreamDesign.of(formula, parts, options)
-    stream = Stream.open(parts, recipe)
+    joint = len(formula.left) > 1
+    stream = open_table(parts, recipe, default=is_default(settings)) if joint else Stream.open(parts, recipe)
     if not formula.groups:
-        return problem_of_sample(StreamSample(stream), settings), formula
+        return _problem(settings, stream, None), formula
     name = ", ".join(term.name for term in formula.groups)
     problems = stream.each(partial(_problem_or_reason, settings, stream), "Reading groups")
     grouped = GroupedProblem.checked(name, problems, stream.layout.unlabelled, settings)
     return replace(grouped, stream=stream), formula
 
 
+def _problem(settings: Settings, stream: Stream, level: Any) -> Problem:
+    return problem_of_sample(with_categories(StreamSample(stream, level), stream.recipe), settings)
+
+
 def _problem_or_reason(settings: Settings, stream: Stream, level: Any) -> Problem | str:
     try:
-        return problem_of_sample(StreamSample(stream, level), settings)
+        return _problem(settings, stream, level)
     except TooLittleData as error:
         return str(error)
 

@@ -14,6 +14,14 @@ from statsel.arrays import Bools, Floats, Ints
 from statsel.density.common.curve import Curve
 from statsel.density.common.multivariate import Joint, draw, in_blocks
 
+SAMPLED_FROM = 2**17  # heights, past which every third on each axis tells how far to lower them
+
+
+def _integral(heights: Floats, areas: list[Floats]) -> float:
+    for each in reversed(areas):
+        heights = heights @ each.astype(heights.dtype)
+    return float(heights)
+
 
 @dataclass(frozen=True, eq=False)
 class _Product(Joint):
@@ -91,13 +99,21 @@ class Surface(_Product):
         The mass that cutting off the negative parts adds is taken back by lowering the whole, which costs the least
         squared error, or if not `lowered` by scaling it.
         """
-        volumes = reduce(np.multiply.outer, cls(knots, heights)._areas).ravel()
-        signed, flat = float(volumes @ heights.ravel()), np.maximum(heights.ravel(), 0)
-        for _ in range(8 * lowered):  # Newton's method, which approaches from above
-            if (excess := float(volumes @ flat) - max(signed, 1.0)) < 1e-4:
-                break
-            flat = np.maximum(flat - excess / (volumes @ (flat > 0)), 0)
-        return cls(knots, (flat / (volumes @ flat)).reshape(heights.shape))
+        areas, level = cls(knots, heights)._areas, 0.0
+        if lowered:
+            some = (slice(None, None, 1 + 2 * (heights.size > SAMPLED_FROM)),) * heights.ndim
+            volumes = reduce(np.multiply.outer, (each[some[0]] * some[0].step for each in areas)).ravel()
+            flat = np.maximum(heights[some].ravel(), 0, dtype=float)
+            target = float(volumes @ heights[some].ravel()) + max(1 - _integral(heights, areas), 0)
+            for _ in range(8):  # Newton's method, which approaches from above
+                if (excess := float(volumes @ flat) - target) < 1e-4:
+                    break
+                level += (drop := excess / float(volumes @ (flat > 0)))
+                flat = np.maximum(flat - drop, 0)
+        heights = np.subtract(heights, level, dtype=float)
+        np.maximum(heights, 0, out=heights)
+        heights /= _integral(heights, areas)
+        return cls(knots, heights)
 
     def pdf(self, x: Floats) -> Floats:
         pieces, inside = self._pieces(x)

@@ -8,62 +8,85 @@ from functools import partial
 
 import numpy as np
 
-from statsel.arrays import Array, Floats, Ints
+from statsel.arrays import Array, Floats
 from statsel.binning.axis_grid import TABLE_VALUES, AxisGrid
-from statsel.binning.count import bin_univariate, check_support
+from statsel.binning.count import check_support
 from statsel.binning.shape import FAR_GAP
-from statsel.data.findings import Finding
+from statsel.binning.univariate import UnivariateData
 from statsel.data.rows import Census, screen, sum_by_cell, total_weight, weight_of, weighting
-from statsel.data.sample import ArraySample, Chunk, Sample
-from statsel.density.joint.data import JointData, grid_keys, grid_shape, outside
-from statsel.density.joint.distinct import Rows, row_keys, survey_rows
-from statsel.density.joint.findings import check_collinearity, describe_axis, describe_far
-from statsel.errors import StatselError, TooLittleData
+from statsel.data.sample import Chunk, Sample
+from statsel.density.joint.data import JointData, grid_keys, grid_shape
+from statsel.density.joint.distinct import Rows, keep_rows, survey_rows
+from statsel.density.joint.findings import IdenticalRows, Sampled, check_collinearity, describe_far, describe_margins
+from statsel.density.joint.margins import Margin, margins_of
+from statsel.errors import TooLittleData, present
 from statsel.recording.axis import Axis
-from statsel.recording.findings import Ties
-from statsel.recording.ties import ATOM_RATIO
 
 CELLS_PER_SCALE = 16  # in the plane; the best bandwidth for a million rows is then two cells or more
 OCCUPIED_CELLS = 2**20  # past this many, the counting grid is made coarser
-TIED = 0.8  # a variable with fewer values than this, for each distinct row, has ties of its own
-HEAPS = 8  # the most points at which rows can be found to pile up
+NOTED_COPIES = 1.05  # rows per observation
 ATOM_GRAIN = 0.7  # in normal-reference bandwidths: a point mass is drawn as a ridge this wide, not as a spike
 
 
-def count_joint(sample: Sample, axes: Sequence[Axis], missing: str = "drop") -> JointData:
-    """Bin a sample's columns together."""
-    for axis in axes:
-        if axis.period:
-            raise StatselError(
-                f"{axis.name!r} has a period, but joint densities of circular variables are not supported. "
-                "Fit it on its own, or leave out period= and declare one turn as its support."
-            )
-    census, found, complete = survey_rows(sample)
+def count_joint(sample: Sample, axes: Sequence[Axis], missing: str, *, rows: bool, grids: bool) -> JointData:
+    """Bin a sample's columns together. The default needs the `rows` themselves, and other families axis `grids`."""
+    if rows:
+        census, found, lifts = keep_rows(sample)
+        complete = True
+    else:
+        (census, found, complete), lifts = survey_rows(sample), None
     findings = census.check(tuple(axis.name for axis in axes), missing)
-    axis_grids = []
-    for position, axis in enumerate(axes):
-        ends = census.low[position], census.high[position]
+    for axis, *ends in zip(axes, census.low, census.high, strict=True):
         check_support(axis, *ends)
-        axis_grid, remarks = _measure(axis, found, position, complete, len(axes))
-        axis_grids.append(axis_grid if complete else _widened(axis_grid, *ends))
-        findings += remarks
-    findings += check_collinearity(axes, found.points[:, ~outside(tuple(axis_grids), found.points)])
-    copies = _copies(axis_grids, found, census.rows, complete)
+    margins = margins_of(axes, found.points, found.sums if complete else np.ones((1, len(found))))
+    findings += [*describe_margins(margins, ridges=grids), *check_collinearity(margins)]
+    axis_grids = [_axis_grid(present(margin.line), len(axes)) for margin in margins] if grids else []
+    if not complete:
+        ranges = zip(axis_grids, census.low, census.high, strict=True)
+        axis_grids = [_widened(axis_grid, low, high) for axis_grid, low, high in ranges]
+    copies = _copies(margins, found, complete)
     if not complete:
         axis_grids, found = _on_grid(sample, census, axis_grids)
-    return _assemble(tuple(axis_grids), found, census, copies, findings)
+    weight = weight_of(found.sums)
+    total, square = total_weight(weight), np.minimum(found.sums[-1] * copies, weight**2)
+    binned = JointData(
+        weight=weight / total,
+        sum_sq_weights=np.maximum(square / total**2, np.finfo(float).tiny),
+        count=found.sums[0],
+        nobs=census.rows,
+        n_dropped=census.missing,
+        margins=margins,
+        axis_grids=tuple(axis_grids),
+        points=found.points,
+        keys=found.keys,
+        lifts=lifts,
+    )
+    if binned.n_eff < len(axes) + 1:
+        raise TooLittleData(
+            "A few rows have nearly all the weight, so there is no joint density. Check weights and repeated rows."
+        )
+    if lifts is not None:
+        findings.append(Sampled(round(found.sums[0].sum()), census.rows))
+    elif square.sum() > NOTED_COPIES * found.sums[-1].sum():
+        findings.append(IdenticalRows())
+    if len(found.sums) > 1 and lifts is None:
+        findings += weighting(census.rows, binned.n_eff)
+    return replace(binned, findings=(*findings, *describe_far(binned)))
 
 
-def _measure(axis: Axis, found: Rows, position: int, complete: bool, dimensions: int) -> tuple[AxisGrid, list[Finding]]:
-    """Look at one variable on its own. Where the rows are a sample, each counts once however often it occurs."""
-    repeats = found.sums[0] if complete and found.sums[0].max() > 1 else None
-    line = bin_univariate(ArraySample((axis.name,), (axis.scale,), (found.points[position],), None, repeats), axis)
+def _copies(margins: Sequence[Margin], found: Rows, complete: bool) -> Floats | float:
+    """Return the rows per observation. Rows that agree in a value that was recorded exactly are all one."""
+    counts = found.sums[0]
+    if counts.max() == 1:
+        return 1.0
+    least = min((margin.line.copies for margin in margins if margin.line and not margin.discrete), default=1.0)
+    copies = np.where(np.any([margin.exact for margin in margins], axis=0), counts, least)
+    return copies if complete else float(copies @ np.minimum(counts, np.quantile(counts, 0.99)) / counts.sum())
+
+
+def _axis_grid(line: UnivariateData, dimensions: int) -> AxisGrid:
     axis_grid = AxisGrid.of(line)
-    if not line.resolution and axis.resolution != 0 and len(line.cells) + len(line.atoms) < TIED * len(found):
-        steps = np.gradient(line.cells.points)  # rows that share a value would otherwise be fitted as a flat sheet
-        axis_grid = replace(axis_grid, resolution=line.quantile_of(steps, 0.5))
-    axis_grid = _blurred(axis_grid, line.n_eff, dimensions) if line.atoms.size else axis_grid
-    return axis_grid, describe_axis(line, axis_grid.resolution)
+    return _blurred(axis_grid, line.n_eff, dimensions) if line.atoms.size else axis_grid
 
 
 def _blurred(axis_grid: AxisGrid, size: float, dimensions: int) -> AxisGrid:
@@ -71,13 +94,6 @@ def _blurred(axis_grid: AxisGrid, size: float, dimensions: int) -> AxisGrid:
     return replace(
         axis_grid, resolution=max(axis_grid.resolution, ATOM_GRAIN * axis_grid.spread * size ** (-1 / (4 + dimensions)))
     )
-
-
-def _heaps(counts: Floats) -> Ints:
-    """Return the points that hold far more rows than any but a few others."""
-    if len(counts) < 10 * HEAPS:
-        return np.empty(0, np.intp)
-    return (counts > max(ATOM_RATIO * np.partition(counts, -HEAPS)[-HEAPS], 0.005 * counts.sum(), 10)).nonzero()[0]
 
 
 def _widened(axis_grid: AxisGrid, least: float, greatest: float) -> AxisGrid:
@@ -98,32 +114,6 @@ def _widened(axis_grid: AxisGrid, least: float, greatest: float) -> AxisGrid:
     low, high = np.where(np.isfinite(axis_grid.axis.support), axis_grid.axis.support, span).tolist()
     extent = np.clip([min(low, extremes[0]), max(high, extremes[1])], *axis_grid.axis.support)
     return replace(axis_grid, span=(low, high), extent=tuple(extent.tolist()), lattice=lattice)
-
-
-def _copies(axis_grids: Sequence[AxisGrid], found: Rows, rows: int, complete: bool) -> float:
-    """Return the copies per observation: 1 if rounding explains the ties, and inf if all ties are copies."""
-    counts = found.sums[0]
-    if counts.max() == 1 or all(axis_grid.axis.resolution == 0 for axis_grid in axis_grids):
-        return 1.0
-    chance_ties = rows * math.prod(
-        axis_grid.resolution / axis_grid.scale / (2 * np.sqrt(np.pi)) for axis_grid in axis_grids
-    )  # per row
-    if not (complete and all(axis_grid.lattice for axis_grid in axis_grids)):
-        if chance_ties > 0.05:
-            return 1.0
-        capped = np.minimum(counts, np.quantile(counts, 0.99))
-        return np.inf if complete else float(capped @ capped / capped.sum())
-    steps = np.array([r.lattice.index(x) for r, x in zip(axis_grids, found.points, strict=True) if r.lattice])
-    tied, beside = counts @ (counts - 1) / 2, max(_pairs_beside(steps, counts, axis) for axis in range(len(steps)))
-    return 1.0 if tied < 2 * beside + 4 * np.sqrt(beside) + 2 else float(1 + 2 * (tied - beside) / counts.sum())
-
-
-def _pairs_beside(steps: Floats, counts: Floats, axis: int) -> float:
-    """Return the number of pairs of rows that differ by one recording unit, on one axis only."""
-    moved = steps.copy()
-    moved[axis] += 1
-    _, here, there = np.intersect1d(row_keys(steps), row_keys(moved), return_indices=True)
-    return float(counts[here] @ counts[there])
 
 
 def _grid_cells(axis_grid: AxisGrid, dimensions: int) -> int:
@@ -166,36 +156,3 @@ def _on_grid(sample: Sample, census: Census, axis_grids: Sequence[AxisGrid]) -> 
         keys, sums = found.keys, found.sums
     cells = np.unravel_index(keys, grid_shape(grid))
     return list(grid), Rows(keys, np.array([r.middles[cell] for r, cell in zip(grid, cells, strict=True)]), sums)
-
-
-def _assemble(
-    axis_grids: tuple[AxisGrid, ...], found: Rows, census: Census, copies: float, findings: list[Finding]
-) -> JointData:
-    counts, weight = found.sums[0], weight_of(found.sums)
-    total = total_weight(weight)
-    square = np.minimum(found.sums[-1] * copies, weight**2)
-    if (heaps := _heaps(counts)).size:
-        square[heaps] = found.sums[-1, heaps]  # rows at a point mass are independent, not copies
-        findings.append(
-            Ties(f"{counts[heaps].sum() / counts.sum():.1%} of the rows pile up at single points, drawn as peaks.")
-        )
-        axis_grids = tuple(_blurred(axis_grid, len(counts), len(axis_grids)) for axis_grid in axis_grids)
-    binned = JointData(
-        weight=weight / total,
-        sum_sq_weights=square / total**2,
-        count=counts,
-        nobs=census.rows,
-        n_dropped=census.missing,
-        axis_grids=axis_grids,
-        points=found.points,
-        keys=found.keys,
-    )
-    if binned.n_eff < len(axis_grids) + 1:
-        raise TooLittleData(
-            "A few rows have nearly all the weight, so there is no joint density. Check weights and repeated rows."
-        )
-    if copies > 1.05:
-        findings.append(Ties("Some rows duplicate another row. Copies add weight, but count as one observation."))
-    if len(found.sums) > 1:
-        findings += weighting(census.rows, binned.n_eff)
-    return replace(binned, findings=(*findings, *describe_far(binned)))

@@ -8,18 +8,18 @@ import numpy as np
 from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.binning.axis_grid import AxisGrid, cell_of
 from statsel.binning.base import BinnedData
-from statsel.binning.cells import Cells
-from statsel.binning.univariate import UnivariateData
 from statsel.data.rows import screen
 from statsel.data.sample import Chunk
 from statsel.density.joint.distinct import row_keys
+from statsel.density.joint.margins import Margin, margins_of
+from statsel.recording.axis import Axis
 
 PROBES = 2**13
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class JointData(BinnedData):
-    """Weighted points: the distinct rows, or when there are many, the middles of the occupied counting cells.
+    """Weighted points: the distinct rows or, when there are many, a sample of them or the middles of counting cells.
 
     Attributes
     ----------
@@ -27,21 +27,27 @@ class JointData(BinnedData):
         The coordinates, (d, K).
     keys
         What `locate` finds a row's point by, in increasing order.
+    axis_grids
+        What kernels and histograms know of each variable. The default needs none.
+    lifts
+        If the points are a sample of the distinct rows, one over the chance that each had of being in it.
     """
 
+    margins: tuple[Margin, ...]
     axis_grids: tuple[AxisGrid, ...]
     points: Floats
     keys: Array
+    lifts: Floats | None = None
 
     @property
     def dimensions(self) -> int:
         """The number of variables."""
-        return len(self.axis_grids)
+        return len(self.margins)
 
     @property
     def gridded(self) -> bool:
         """Whether the points stand for counting cells."""
-        return self.axis_grids[0].cells > 0
+        return any(axis_grid.cells for axis_grid in self.axis_grids)
 
     @cached_property
     def far(self) -> Bools:
@@ -53,13 +59,27 @@ class JointData(BinnedData):
         """The points that are not far."""
         return (~self.far).nonzero()[0] if self.far.any() else slice(None)
 
-    def occupied(self) -> "JointData":
-        """Return the binned sample without the points that have no weight."""
-        kept = self.weight > 0
-        arrays = {
-            name: getattr(self, name)[..., kept] for name in ("weight", "sum_sq_weights", "count", "points", "keys")
-        }
-        return replace(self, **arrays)
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        """The variables."""
+        return tuple(margin.axis for margin in self.margins)
+
+    def training(self, held_out: Floats) -> "JointData":
+        """Return the binned sample of the rows that are not held out, with its own margins."""
+        weight, square = self.training_part(held_out)
+        kept = weight > 0
+        count = np.maximum(np.rint(self.count * weight / self.weight * (1 - held_out.sum())), 1)[kept]
+        points, weight, square = self.points[:, kept], weight[kept], square[kept]
+        margins = margins_of(self.axes, points, np.array([count, weight, square]))
+        return replace(
+            self,
+            weight=weight,
+            sum_sq_weights=square,
+            count=count,
+            points=points,
+            keys=self.keys[kept],
+            margins=margins,
+        )
 
     def cell_of(self, axis: int, edges: Floats) -> Ints:
         """Return the cell, between `edges` of one variable, of each point that is not far."""
@@ -74,38 +94,6 @@ class JointData(BinnedData):
         cells = np.unravel_index(self.keys[self.near], grid_shape(self.axis_grids))
         return [(axis_grid.middles, each) for axis_grid, each in zip(self.axis_grids, cells, strict=True)]
 
-    def margin(self, axis: int, weight: Floats, square: Floats) -> UnivariateData:
-        """Return the binned sample of one variable, for a subsample of the points that are not far."""
-        axis_grid, used = self.axis_grids[axis], weight > 0
-        values, weight, square = self.points[axis, self.near][used], weight[used], square[used]
-        if axis_grid.blurred:  # each value is shared between the two nearest points of a lattice at the resolution
-            lower, past = np.divmod((values - axis_grid.centre) / axis_grid.resolution, 1)
-            values = (axis_grid.centre + np.append(lower, lower + 1) * axis_grid.resolution).clip(*axis_grid.span)
-            past = past.clip(1e-6, 1 - 1e-6)
-            weight, square = (np.append(sums * (1 - past), sums * past) for sums in (weight, square))
-        values, position = np.unique(values, return_inverse=True)
-        cells = Cells.at(values)
-        if axis_grid.step:
-            half, borders = axis_grid.widths(values) / 2, values[:-1] + np.diff(values) / 2
-            left = np.maximum(values - half, np.append(axis_grid.span[0], borders))
-            cells = Cells(left, np.minimum(values + half, np.append(borders, axis_grid.span[1])), values)
-        total = weight.sum()
-        shares, squares = np.bincount(position, weight) / total, np.bincount(position, square) / total**2
-        return UnivariateData(
-            weight=shares,
-            sum_sq_weights=squares,
-            count=shares * self.nobs,
-            nobs=self.nobs,
-            n_dropped=0,
-            axis=axis_grid.axis,
-            cells=cells,
-            lattice=None if axis_grid.blurred else axis_grid.lattice,
-            resolution=axis_grid.step,
-            gridded=self.gridded,
-            atoms=np.empty(0),
-            atom_shares=np.empty(0),
-        )
-
     def evaluations(self) -> tuple[Ints | slice, Floats]:
         if len(self.sum_sq_weights) <= PROBES:
             return super().evaluations()
@@ -115,7 +103,12 @@ class JointData(BinnedData):
     def locate(self, chunk: Chunk) -> tuple[Chunk, Ints]:
         chunk = screen(chunk)[0]
         keys = grid_keys(self.axis_grids, chunk) if self.gridded else row_keys(chunk.columns)
-        return chunk, self.keys.searchsorted(keys)
+        cell = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+        if self.lifts is None:
+            return chunk, cell
+        kept = self.keys[cell] == keys
+        chunk, cell = chunk.take(kept), cell[kept]
+        return chunk._replace(weights=self.lifts[cell] * (1 if chunk.weights is None else chunk.weights)), cell
 
 
 def evenly_drawn(weights: Floats, draws: int) -> tuple[Ints, Ints]:
@@ -126,6 +119,8 @@ def evenly_drawn(weights: Floats, draws: int) -> tuple[Ints, Ints]:
 
 def outside(axis_grids: tuple[AxisGrid, ...], points: Floats) -> Bools:
     """Return which points lie outside the span of some variable."""
+    if not axis_grids:
+        return np.zeros(points.shape[1], bool)
     low, high = np.array([axis_grid.span for axis_grid in axis_grids]).T[:, :, None]
     beyond: Bools = ((points < low) | (points > high)).any(axis=0)
     return beyond

@@ -7,10 +7,12 @@ from typing import Literal
 import numpy as np
 
 from statsel.arrays import Array, Bools, Floats, Ints
-from statsel.data.rows import Census, row_sums, screen
+from statsel.data.rows import Census, row_sums, screen, weight_of
 from statsel.data.sample import Chunk, Sample
 from statsel.data.values import EXACT_VALUES, PILOT_VALUES, run_starts
 
+KEPT_ROWS = 2**18  # about the most distinct rows that the default is fitted to
+BUCKET_BITS = 18
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLER = np.uint64(0xBF58476D1CE4E5B9)
 
@@ -95,3 +97,46 @@ def survey_rows(sample: Sample) -> tuple[Census, Rows, bool]:
             lots = _lots(found.points)
             return census, found.take(lots <= np.partition(lots, PILOT_VALUES)[PILOT_VALUES]), False
         share = 1.0 if distinct < 1.2 * EXACT_VALUES else 1.5 * PILOT_VALUES / distinct
+
+
+def _buckets(keys: Array) -> Ints:
+    return (keys >> np.uint64(64 - BUCKET_BITS)).astype(np.intp)
+
+
+def _count_buckets(chunk: Chunk) -> tuple[Census, Floats]:
+    chunk, census = screen(chunk)
+    return census, np.bincount(_buckets(row_keys(chunk.columns)), chunk.repeats, 2**BUCKET_BITS).astype(float)
+
+
+def _add_buckets(one: tuple[Census, Floats], other: tuple[Census, Floats]) -> tuple[Census, Floats]:
+    return one[0] + other[0], one[1] + other[1]
+
+
+def _draw(chances: Floats, chunk: Chunk) -> Rows:
+    chunk = screen(chunk)[0]
+    keys = row_keys(chunk.columns)
+    lots = ((keys * _MIXER) >> np.uint64(11)) / 2.0**53
+    kept = (lots < chances[_buckets(keys)]).nonzero()[0]
+    return Rows.of(keys[kept], chunk.take(kept))
+
+
+def keep_rows(sample: Sample) -> tuple[Census, Rows, Floats | None]:
+    """Return the census and the distinct rows, or a weighted sample of them with one over each one's chance.
+
+    A row is kept or left with all its copies, by its hash. A first pass counts the hashes in buckets, so that a row
+    that occurs often can be given a chance in proportion.
+    """
+    if sample.rows <= KEPT_ROWS:
+        return *sample.reduce(partial(_survey, 1.0), _add), None
+    census, counts = sample.reduce(_count_buckets, _add_buckets)
+    usual, share = float(np.median(counts)), KEPT_ROWS / max(census.rows, 1)
+    chances = np.minimum(share * np.maximum(counts - usual - 4 * np.sqrt(usual + 1), 1), 1)
+    if not usual:  # most buckets are empty, so there are few distinct rows
+        chances[:] = 1
+    found = sample.reduce(partial(_draw, chances), Rows.__add__)
+    if chances.min() == 1:
+        return census, found, None
+    lifts = 1 / chances[_buckets(found.keys)]
+    counts, weight = np.maximum(np.rint(found.sums[0] * lifts * share), 1), weight_of(found.sums) * lifts
+    square = found.sums[-1] * lifts**2 * found.sums[0] / counts
+    return census, Rows(found.keys, found.points, np.array([counts, weight, square])), lifts

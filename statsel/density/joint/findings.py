@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statsel.arrays import Floats
-from statsel.binning.univariate import UnivariateData
-from statsel.data.findings import Finding
+from statsel.data.findings import Finding, RepeatedFarValue, Weighting
 from statsel.density.joint.data import JointData
+from statsel.density.joint.margins import Margin
 from statsel.errors import TooLittleData
-from statsel.recording.axis import Axis
-from statsel.recording.findings import Ties
+from statsel.recording.findings import Discrete, InDays
 
 COLLINEAR = 1e-10  # the least variance of a combination of standardised columns; float32 leaves about 1e-14
 NEARLY_COLLINEAR = 1e-3
@@ -43,13 +41,61 @@ class FarRows(Finding):
         )
 
 
-def check_collinearity(axes: Sequence[Axis], points: Floats) -> list[Finding]:
-    """Refuse columns of which one is a linear function of the others, and return a note if one nearly is."""
-    if points.shape[1] <= len(axes) + 1:
+@dataclass(frozen=True)
+class IdenticalRows(Finding):
+    """Rows that are equal in every column, more often than their recording explains."""
+
+    def __str__(self) -> str:
+        return "Some rows are identical in every column. They add weight, but count as one observation."
+
+
+@dataclass(frozen=True)
+class Sampled(Finding):
+    """A table so long that the default is fitted to a random part of it."""
+
+    kept: int
+    rows: int
+
+    def __str__(self) -> str:
+        return f"The estimate rests on a random sample of {self.kept:,} of the {self.rows:,} rows."
+
+
+@dataclass(frozen=True)
+class OfVariable(Finding):
+    """What was found in one variable on its own."""
+
+    name: str
+    finding: Finding
+
+    def __str__(self) -> str:
+        named = isinstance(self.finding, Discrete | InDays | RepeatedFarValue)
+        return str(self.finding) if named else f"{self.name}: {self.finding}"
+
+
+@dataclass(frozen=True)
+class Ridge(Finding):
+    """Point masses of a variable, under a family that cannot hold them."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"Kernels and histograms draw a point mass of {self.name} as a ridge. The default family keeps it exact."
+
+
+def check_collinearity(margins: Sequence[Margin]) -> list[Finding]:
+    """Refuse continuous columns of which one is a linear function of the others, and say if one nearly is."""
+    lines = [(margin.line, margin.values) for margin in margins if margin.line and not margin.discrete]
+    if (rows := len(margins[0].values)) <= len(lines) + 1:
         raise TooLittleData(
-            f"A joint density of {len(axes)} variables needs at least {len(axes) + 2} distinct rows, "
-            f"and there are {points.shape[1]}. Supply more data, or fewer variables."
+            f"A joint density of {len(margins)} variables needs at least {len(lines) + 2} distinct rows, "
+            f"and there are {rows}. Supply more data, or fewer variables."
         )
+    if len(lines) < 2:
+        return []
+    axes, points = [line.axis for line, _ in lines], np.array([values for _, values in lines])
+    near = np.all([(values >= line.span[0]) & (values <= line.span[1]) for line, values in lines], axis=0)
+    if near.sum() > max(rows / 2, len(lines) + 1) and np.ptp(points[:, near], axis=1).all():
+        points = points[:, near]  # one row that is far out in two columns would make them look collinear
     centred = points - points.mean(axis=1, keepdims=True)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), np.finfo(float).tiny)
     variances, directions = np.linalg.eigh(centred @ centred.T)
@@ -63,26 +109,13 @@ def check_collinearity(axes: Sequence[Axis], points: Floats) -> list[Finding]:
     return [Collinear(names)]
 
 
-def describe_axis(line: UnivariateData, resolution: float) -> list[Finding]:
-    """Return notes on one variable's rounding, point masses and unit."""
-    name, scale, notes = line.axis.name, line.axis.scale, []
-    if line.resolution:
-        notes.append(f"{name} is rounded to {scale.describe_length(line.resolution)}; nothing finer is estimated.")
-    elif resolution and not line.atoms.size:
-        notes.append(
-            f"{name} repeats values about {scale.describe_length(resolution)} apart; nothing finer is estimated."
-        )
-    if line.atoms.size:
-        largest = int(line.atom_shares.argmax())
-        notes.append(
-            f"{name} has a point mass at {scale.describe(line.atoms[largest], line.spread)}"
-            f"{f' and {len(line.atoms) - 1} more' * (len(line.atoms) > 1)}. A joint density can only draw that as a "
-            "narrow ridge; consider fitting those rows apart."
-        )
-    return [
-        Ties(note)
-        for note in notes + ([f"{name} holds {scale.kind}s, so it is measured in days."] if scale.density_unit else [])
-    ]
+def describe_margins(margins: Sequence[Margin], *, ridges: bool) -> list[Finding]:
+    """Return what was found in each variable. With `ridges`, the family cannot hold point masses."""
+    findings: list[Finding] = []
+    for line in (margin.line for margin in margins if margin.line):
+        findings += [OfVariable(line.axis.name, found) for found in line.findings if not isinstance(found, Weighting)]
+        findings += [Ridge(line.axis.name)] if ridges and line.atoms.size else []
+    return findings
 
 
 def describe_far(binned: JointData) -> list[Finding]:

@@ -8,16 +8,14 @@ from functools import cache, cached_property
 import numpy as np
 import pandas as pd
 
-from statsel.arrays import Floats
+from statsel.arrays import Floats, Ints
 from statsel.density.common.curve import Curve
-from statsel.density.common.multivariate import Joint, draw, in_blocks
+from statsel.density.common.multivariate import Joint, cdf_of_draws, draw, in_blocks, log_sum
 from statsel.errors import present
 
 LARGEST_SCORE = 6.0  # the normal tables stop here, where 1e-9 of the mass is left
 CURVE_SCORES = np.linspace(-LARGEST_SCORE, LARGEST_SCORE, 401)
 NARROW, PEAK_SCORES = 0.1, np.linspace(-5, 5, 41)  # a component narrower than this gets knots of its own
-CDF_DRAWS = 2**16  # give a standard error of at most 0.002
-GRID_VALUES = 1024  # points on a grid have at most so many values on an axis, and each is warped once
 MOST_TURNS = 100  # of reflection between two ends; a kernel 50 times wider than its support is a mistake
 MERGED_FROM = 2**12  # bumps, past which a marginal merges those that nearly coincide
 
@@ -56,18 +54,30 @@ class Gaussians(Joint):
     covariances: Floats
 
     @cached_property
-    def _roots(self) -> Floats:
+    def roots(self) -> Floats:
+        """The Cholesky factors of the covariances."""
         return np.linalg.cholesky(self.covariances)
 
-    def parts(self, x: Floats) -> tuple[Floats, Floats]:
-        """Return each component's part of the density, and its squared Mahalanobis distance, both (k, N)."""
-        white = np.linalg.inv(self._roots) @ (x - self.means[:, :, None])
-        squares = np.einsum("kdn,kdn->kn", white, white)
-        peaks = self.shares / (np.sqrt(2 * np.pi) * np.einsum("kii->ki", self._roots)).prod(axis=1)
-        return peaks[:, None] * bell(squares.copy()), squares
+    @cached_property
+    def whitening(self) -> Floats:
+        """The inverses of the `roots`."""
+        return np.linalg.inv(self.roots)
+
+    def log_parts(self, x: Floats) -> Floats:
+        """Return the log of each component's part, (k, N), of the density of as many coordinates as x has."""
+        d = len(x)
+        white = self.whitening[:, :d, :d] @ (x - self.means[:, :d, None])
+        logs: Floats = np.einsum("kdn,kdn->kn", white, white)
+        logs *= -0.5
+        widths = np.sqrt(2 * np.pi) * np.einsum("kii->ki", self.roots)[:, :d]
+        logs += (np.log(self.shares) - np.log(widths).sum(axis=1))[:, None]
+        return logs
+
+    def logpdf(self, x: Floats) -> Floats:
+        return in_blocks(lambda points: log_sum(self.log_parts(points)), x, self.means.size)
 
     def pdf(self, x: Floats) -> Floats:
-        return in_blocks(lambda points: self.parts(points)[0].sum(axis=0), x, self.means.size)
+        return np.exp(self.logpdf(x))
 
     def cdf(self, x: Floats) -> Floats:
         from scipy.stats import multivariate_normal
@@ -80,9 +90,14 @@ class Gaussians(Joint):
         return total
 
     def rvs(self, count: int, rng: np.random.Generator) -> Floats:
-        component, points = draw(self.shares, count, rng), rng.standard_normal((self.means.shape[1], count))
-        for k, (mean, root) in enumerate(zip(self.means, self._roots, strict=True)):
-            points[:, component == k] = mean[:, None] + root @ points[:, component == k]
+        return self.draws_from(draw(self.shares, count, rng), rng)
+
+    def draws_from(self, component: Ints, rng: np.random.Generator) -> Floats:
+        """Return a random point from each of the given components."""
+        points = rng.standard_normal((self.means.shape[1], len(component)))
+        members = np.split(component.argsort(), np.bincount(component, minlength=len(self.shares)).cumsum()[:-1])
+        for mean, root, own in zip(self.means, self.roots, members, strict=True):
+            points[:, own] = mean[:, None] + root @ points[:, own]
         return points
 
     def marginal(self, axes: Sequence[int]) -> "Gaussians":
@@ -96,13 +111,6 @@ class Gaussians(Joint):
         knots = np.unique(self.around(axis, CURVE_SCORES))
         return unit_curve(knots, self.marginal([axis]).pdf(knots[None]))
 
-    def squared_norm(self) -> float:
-        """Return the integral of the squared density."""
-        return sum(
-            share * float(Gaussians(self.shares, self.means, self.covariances + covariance).pdf(mean[:, None])[0])
-            for share, mean, covariance in zip(self.shares.tolist(), self.means, self.covariances, strict=True)
-        )
-
 
 def unit_curve(knots: Floats, heights: Floats) -> Curve:
     """Return the curve through these heights, scaled to unit mass."""
@@ -111,7 +119,10 @@ def unit_curve(knots: Floats, heights: Floats) -> Curve:
 
 @dataclass(frozen=True, eq=False)
 class Copula(Joint):
-    """A `mixture` for the normal scores of the variables, each taken under its own curve in `margins`."""
+    """A `mixture` for the normal scores of the variables, each under its own curve in `margins`.
+
+    No fit gives one now, but files in format 1 hold them.
+    """
 
     mixture: Gaussians
     margins: tuple[Curve, ...]
@@ -120,11 +131,8 @@ class Copula(Joint):
         """Return the normal scores of points, cut off at `limit`, and their derivatives."""
         scores, slopes = np.empty((2, *x.shape))
         for axis, (margin, values) in enumerate(zip(self.margins, x, strict=True)):
-            gridded = len(values) > 8 * GRID_VALUES and len(pd.unique(values[-2 * GRID_VALUES :])) <= GRID_VALUES
-            place, values = pd.factorize(values) if gridded else (slice(None), values)
-            own = normal_scores(margin.cdf(values)).clip(-limit, limit)
-            scores[axis] = own[place]
-            slopes[axis] = (margin.pdf(values) * np.sqrt(2 * np.pi) * np.exp(own**2 / 2))[place]
+            scores[axis] = normal_scores(margin.cdf(values)).clip(-limit, limit)
+            slopes[axis] = margin.pdf(values) * np.sqrt(2 * np.pi) * np.exp(scores[axis] ** 2 / 2)
         return scores, slopes
 
     def pdf(self, x: Floats) -> Floats:
@@ -210,8 +218,7 @@ class GaussianKDE(Joint):
 
     def cdf(self, x: Floats) -> Floats:
         if np.tril(self.root, -1).any():
-            draws = self.rvs(CDF_DRAWS, np.random.default_rng(0))
-            return in_blocks(lambda p: (draws[:, None] <= p[:, :, None]).all(axis=0).mean(axis=1), x, CDF_DRAWS)
+            return cdf_of_draws(self, x)
 
         def block(points: Floats) -> Floats:
             masses = np.ones((points.shape[1], len(self.shares)))

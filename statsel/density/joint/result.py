@@ -13,6 +13,7 @@ from statsel.data.frames import Frame, is_frame
 from statsel.density.common.multivariate import draw
 from statsel.density.common.result import NoCells, SelectionResult
 from statsel.density.joint import document
+from statsel.density.joint.association import rank_correlations
 from statsel.density.joint.data import JointData
 from statsel.density.joint.distribution import JointDistribution
 from statsel.errors import StatselError
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DRAWN_ROWS = 2000
-DRAWS = 20_000  # from which correlations are taken, to about 0.01
+NAMED = 7  # variables in a title
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,12 +31,18 @@ class JointResult(SelectionResult, JointDistribution):
     """A joint distribution, and the record of how it was chosen."""
 
     def predict(self, data: Any) -> pd.Series:
-        """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
+        """Return the density for each row of a frame, after applying the formula.
+
+        Parameters
+        ----------
+        data
+            A frame with the formula's columns. A row with a missing value gives NaN.
+        """
         formula = self.model.formula
         if is_frame(data):
             frame = Frame(data)
             columns = [term.evaluate(frame) for term in formula.left] if formula else self._columns(data)
-            return pd.Series(self._at(columns), frame.index, name="density")
+            return pd.Series(self._at(columns, self._pdf), frame.index, name="density")
         if formula and any(term.column is None for term in formula.left):
             raise StatselError("predict applies the formula, so it needs a frame. For values on its scale, use pdf.")
         return pd.Series(np.ravel(self.pdf(data)), name="density")
@@ -55,12 +62,19 @@ class JointResult(SelectionResult, JointDistribution):
 
     @cached_property
     def _correlations(self) -> Floats:
-        ranks = self.density.rvs(DRAWS, np.random.default_rng(0)).argsort(axis=1).argsort(axis=1)
-        return np.atleast_2d(np.corrcoef(ranks))
+        return rank_correlations(self.axes, self.fixed_draws, np.ones(self.fixed_draws.shape[1]))
+
+    @cached_property
+    def data_correlations(self) -> Floats:
+        """Spearman's correlations in the data. For an older file without its rows, those of the estimate."""
+        if self.problem.sample is None:
+            return self._correlations
+        binned = cast(JointData, self.problem.binned)
+        return rank_correlations(self.axes, binned.points, binned.weight)
 
     @property
     def rank_correlations(self) -> pd.DataFrame:
-        """Spearman's correlations under the estimate, to about 0.01."""
+        """Spearman's correlations under the estimate, to about 0.01. Angles and unordered categories have NaN."""
         return pd.DataFrame(self._correlations, self.names, self.names, copy=True)
 
     def _backdrop(self) -> Floats | None:
@@ -68,36 +82,49 @@ class JointResult(SelectionResult, JointDistribution):
         if self.problem.sample is None:
             return None
         binned = cast(JointData, self.problem.binned)
+        rng = np.random.default_rng(0)
         if binned.nobs <= DRAWN_ROWS:
             return np.asarray(binned.points)
-        rng = np.random.default_rng(0)
         points = binned.points[:, draw(binned.weight, DRAWN_ROWS, rng)]
-        widths = np.array(
-            [axis_grid.widths(values) for axis_grid, values in zip(binned.axis_grids, points, strict=True)]
-        )
-        return np.asarray(points + widths * rng.uniform(-0.5, 0.5, points.shape))
+        for axis_grid, values in zip(binned.axis_grids, points, strict=False):
+            values += axis_grid.widths(values) * rng.uniform(-0.5, 0.5, len(values))
+        return points
 
-    def plot(self, ax: "Axes | None" = None) -> Any:
-        """Draw the estimate over the data: its cells or its contours, and from three variables on, every pair's."""
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> Any:
+        """Draw the estimate over the data: its cells or its contours, and from three variables on, every pair's.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on, or to fill with panels; by default those of a new figure.
+        **style
+            `color`, `label` and Matplotlib's other line options.
+        """
         from statsel.density.joint.plots import plot_joint
 
-        return plot_joint(self, self._backdrop(), ax)
+        return plot_joint(self, self._backdrop(), ax, style)
 
-    def plot_contours(self, ax: "Axes | None" = None) -> Any:
-        """Draw as `plot` does, but with contours even for a partition."""
+    def plot_contours(self, ax: "Axes | None" = None, **style: Any) -> Any:
+        """Draw as `plot` does, but with contours even for a partition.
+
+        Parameters
+        ----------
+        ax, **style
+            As for `plot`.
+        """
         from statsel.density.joint.plots import plot_joint
 
-        return plot_joint(self, self._backdrop(), ax, cells=False)
+        return plot_joint(self, self._backdrop(), ax, style, cells=False)
 
     @classmethod
-    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> Any:
+    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None", **style: Any) -> Any:
         from statsel.density.joint.plots import plot_groups
 
-        return plot_groups(results, title, ax)
+        return plot_groups(results, title, ax, style)
 
     @property
     def subject(self) -> str:
-        return f"Joint density of {document.listing(self.names)}"
+        return f"Joint density of {document.listing(self.names, NAMED)}"
 
     def data_facts(self) -> list[tuple[str, Any]]:
         return [("Effective size", round(self.size)), ("No. variables", len(self.axes))]
@@ -106,9 +133,8 @@ class JointResult(SelectionResult, JointDistribution):
         return document.findings(self)
 
     def key_figures(self) -> dict[str, Any]:
-        return {
-            f"median {name}": texts[2] for name, texts in zip(self.names, document.quantile_texts(self), strict=True)
-        }
+        medians = {name: texts[2] for name, texts in document.quantile_texts(self).items()}
+        return {f"median {name}": medians[name] for name in self.names[:NAMED] if name in medians}
 
     def estimate_tables(self) -> list[Any]:
         return document.tables(self)
@@ -117,6 +143,6 @@ class JointResult(SelectionResult, JointDistribution):
         return [document.figure(self)]
 
     def method_details(self) -> tuple[str, list[str]]:
-        if self.selection.scores[self.selection.owner].family not in ("mixture", "adaptive"):
+        if self.selection.scores[self.selection.owner].family != "stacked":
             return super().method_details()
-        return "Mixtures were fitted by EM, and their size and coordinates were chosen by penalised likelihood.", []
+        return document.STACKING[0], [document.STACKING[1]]

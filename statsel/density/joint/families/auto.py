@@ -1,9 +1,5 @@
-"""The default in the plane: a weighted sum of the best mixture and the best kernel estimate.
+"""The default: one stacked average of mixtures, scored by least squares so that other families can compete with it."""
 
-The two err in different ways, so their sum is often better than either. The contrast is quadratic in the weight.
-"""
-
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,80 +7,82 @@ import numpy as np
 from statsel.arrays import Floats, Ints
 from statsel.density.common.multivariate import Blend
 from statsel.density.joint.data import JointData
-from statsel.density.joint.families.mixtures import MixturePath
-from statsel.density.joint.families.plane import PlanePath
-from statsel.density.univariate.families.kernel import Kernel
+from statsel.density.joint.families.stacking import Stack
+from statsel.density.joint.levels import log_heights
 from statsel.selection.family import PathOptions
 from statsel.selection.paths import Path
 
-SHARES = np.linspace(1, 0, 5)  # of the mixture
-MOST_REFINEMENTS = 2
-DISTANCE_DRAWS = 2**12  # give the distance between the two to a few percent
+NORM_DRAWS = 2**13  # give the integral of the squared density to about a percent in the plane
+SCORED_POINTS = 2**13
+LARGEST_LOG = 300.0  # of a height; its square must be a float
 
 
-def _winner(path: Path) -> int:
-    return int((path.empirical_risk + path.own_penalty).argmin())
-
-
-class BlendPath(Path):
-    """The sum at several weights. Resampling chooses both its parts again in every training set."""
+class StackPath(Path):
+    """The one candidate. Resampling repeats everything, from the margins on."""
 
     binned: JointData
-    family = "adaptive"
+    family = "stacked"
 
     def __init__(self, binned: JointData, request: PathOptions) -> None:
-        self.binned, self.tuning = binned, {"mixture share": SHARES}
-        for refinement in range(MOST_REFINEMENTS + 1):
-            kernels = PlanePath(Kernel(), binned, PathOptions(stretch=refinement), sharpened=True)
-            if kernels.stretch(_winner(kernels)) <= 0:
-                break
-        self.parts = [(path, _winner(path)) for path in (MixturePath(binned, request), kernels)]
-        self.densities: list[Blend] = [path.estimate(index) for path, index in self.parts]
+        self.binned, self.stack = binned, Stack(binned)
+        sizes = [len(search.mixtures[size][0].gaussians.shares) for search, size in self.stack.members]
+        self.sizes = np.array(sizes)[self.stack.shares > 0]
+        self.tuning = {"components": np.array([round(float(self.stack.shares @ sizes))])}
 
-    @staticmethod
-    def _weighted(values: Floats | list[float]) -> Floats:
-        return SHARES * values[0] + (1 - SHARES) * values[1]
+    def _heights(self, points: Floats, logs: Floats | None = None) -> Floats:
+        heights: Floats = np.exp(log_heights(self.stack.density, points, logs).clip(-LARGEST_LOG, LARGEST_LOG))
+        return heights
+
+    def _at_rows(self, points: Floats) -> Floats:
+        placed = [
+            margin.place(x, np.full(len(x), 0.5))[0] for margin, x in zip(self.binned.margins, points, strict=True)
+        ]
+        return self._heights(np.array(placed))
 
     @cached_property
+    def _tested_heights(self) -> tuple[Floats, Floats, Floats]:
+        """The heights at some of the data, those at the same points when they were held out, and their shares."""
+        stack = self.stack
+        some = slice(None, None, -(-len(stack.tested) // SCORED_POINTS))
+        points, weights = stack.draft.recorded[:, stack.tested[some]], stack.draft.weights[stack.tested[some]]
+        return self._heights(points), self._heights(points, stack.held_out[some]), weights / weights.sum()
+
+    @cached_property
+    def _norm(self) -> float:
+        """The mean height at the estimate's draws, capped since in many dimensions one could outweigh the rest."""
+        heights = self._heights(self.stack.density.rvs(NORM_DRAWS, np.random.default_rng(0)))
+        return float(np.minimum(heights, 2 * self._tested_heights[0].max()).mean())
+
+    @property
     def empirical_risk(self) -> Floats:
-        draws = Blend(tuple(self.densities), np.full(2, 0.5)).rvs(DISTANCE_DRAWS, np.random.default_rng(0))
-        first, second = (density.pdf(draws) for density in self.densities)
-        distance = np.mean((first - second) * ((first - second) / np.maximum((first + second) / 2, 1e-300)))
-        return self._weighted([path.empirical_risk[i] for path, i in self.parts]) - SHARES * (1 - SHARES) * distance
+        inside, _, shares = self._tested_heights
+        return np.array([self._norm - 2 * inside @ shares])
 
     @property
     def own_penalty(self) -> Floats:
-        return self._weighted([path.own_penalty[index] for path, index in self.parts])
+        inside, outside, shares = self._tested_heights
+        return np.array([2 * max(float((inside - outside) @ shares), 0.0)])
 
     def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
-        binned, risks = self.binned, np.empty((2, len(held_out), len(self)))
+        risks = np.empty((2, len(held_out), 1))
         for split, test in enumerate(held_out):
-            weight, square = binned.training_part(test)
-            trained = BlendPath(replace(binned, weight=weight, sum_sq_weights=square).occupied(), PathOptions())
-            shift = (weight - test / test.sum()) * ~binned.far
-            optimism = self._weighted([2 * shift @ density.pdf(binned.points) for density in trained.densities])
-            risks[:, split] = trained.empirical_risk + optimism, trained.empirical_risk
+            trained = StackPath(self.binned.training(test), PathOptions())
+            heights = trained._at_rows(self.binned.points[:, test > 0])
+            risks[0, split] = trained._norm - 2 * np.average(heights, weights=test[test > 0])
+            risks[1, split] = trained.empirical_risk[0]
         return risks[0], risks[1]
 
     @property
     def slow(self) -> bool:
-        return self.parts[0][0].slow
+        return True
 
     def contrasts(self, cells: Ints | slice) -> Floats:
-        heights = np.array([density.pdf(self.binned.points[:, cells]) for density in self.densities])
-        return np.asarray(-2 * np.column_stack([SHARES, 1 - SHARES]) @ heights * ~self.binned.far[cells])
+        return -2 * self._at_rows(self.binned.points[:, cells])[None]
 
     def estimate(self, index: int) -> Blend:
-        share = SHARES[index]
-        if share in (0, 1):
-            return self.densities[int(1 - share)]
-        return Blend(tuple(self.densities), np.array([share, 1 - share]))
+        return self.stack.density
 
     def describe(self, index: int) -> str:
-        mixture, kernel = (path.describe(winner) for path, winner in self.parts)
-        share = SHARES[index]
-        return f"a blend of {mixture} ({share:.0%}) and {kernel}" if 0 < share < 1 else mixture if share else kernel
-
-    def remarks(self, index: int, criterion: Floats) -> list[str]:
-        kernels, winner = self.parts[1]
-        return kernels.remarks(winner, criterion) if SHARES[index] < 1 else []
+        least, most = self.sizes.min(), self.sizes.max()
+        sizes = f"{most} component{'s' * bool(most > 1)}" if least == most else f"{least} to {most} components"
+        return f"an average of mixtures with {sizes}"

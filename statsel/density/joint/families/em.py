@@ -1,23 +1,29 @@
-"""Gaussian mixtures by EM, grown by splitting components.
+"""Mixtures by EM.
 
 A point enters as its moments: 1, its coordinates and their products. Both steps of EM are then one matrix product.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Array, Floats, Ints
+from statsel.density.common.multivariate import log_sum
 from statsel.density.joint.gaussians import Gaussians
 
-BLOCK = 2**14  # points at once
-MOST_COMPONENTS = 24
-STEPS, SPLIT_STEPS = 25, 5
-SETTLED = 0.05  # a gain in log-likelihood per step that is not worth another
-WIDENING = 8.0  # over the squared number of observations: the share by which a component's variances are raised
-PATIENCE = 2  # rounds of splitting that gain less than they cost
+BLOCK = 2**10  # neighbouring points at once, which few of the components reach
+REACHED = 1e-4  # a component with less of a block, beside the one with most, is left out of it in later steps
+HELD_MOMENTS = 2**24  # the most that are kept between steps
+UNWOUND_EVERY = 3  # steps
+SETTLED = 0.05  # a gain in log-likelihood per step and component that is not worth another
+# The next three were set on held-out rows of real tables, where each can be doubled or halved at little cost.
+WIDENING = 0.3  # times (variables / observations)²: the share by which a component's variances are raised
+INFLATION = 0.5  # times variables / observations: the share by which its whole covariance is raised
+POOLING = 0.1  # times the squared number of variables: the observations' worth of the common shape in each component
+PRIOR_ROWS = 0.2  # that each component is given of the overall chances of the states
 
 
 @cache
@@ -25,132 +31,176 @@ def _upper(d: int) -> tuple[Ints, Ints]:
     return np.triu_indices(d)
 
 
+class Components(NamedTuple):
+    """Gaussians, and for each variable that has states their chances in each component."""
+
+    gaussians: Gaussians
+    chances: tuple[Floats, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class WeightedPoints:
-    """Points (d, K) near the unit scale, their `weights` in observations, and the variance of each over its cell."""
+    """Points (d, K) near the unit scale, their `weights` in observations, and their `states` (c, K).
+
+    `overall` holds the chances of each variable's states in all the data, and `turns` the length after which each
+    coordinate repeats, or 0.
+    """
 
     points: Floats
     weights: Floats
-    variances: Floats
+    states: Ints
+    overall: tuple[Floats, ...]
+    turns: Floats
+
+    def take(self, which: Ints | slice) -> "WeightedPoints":
+        """Return the chosen points."""
+        return replace(self, points=self.points[:, which], weights=self.weights[which], states=self.states[:, which])
+
+    def clustered(self) -> "WeightedPoints":
+        """Return the points in the order of a k-d tree, whose leaves are the `blocks`."""
+
+        def ordered(rows: Ints, depth: int) -> list[Ints]:
+            if len(rows) <= BLOCK or not len(self.points):
+                return [rows]
+            half = -(-len(rows) // (2 * BLOCK)) * BLOCK
+            rows = rows[self.points[depth % len(self.points), rows].argpartition(half)]
+            return ordered(rows[:half], depth + 1) + ordered(rows[half:], depth + 1)
+
+        return self.take(np.concatenate(ordered(np.arange(len(self.weights)), 0)))
 
     @cached_property
     def moments(self) -> Floats:
         """The moments of every point."""
-        first, second = _upper(len(self.points))
-        products = self.points[first] * self.points[second]
-        products[first == second] += self.variances
-        return np.concatenate([np.ones((1, len(self.weights))), self.points, products])
+        return moments_of(self.points)
+
+    def _parts(self) -> Iterator["WeightedPoints"]:
+        return (self.take(slice(start, start + BLOCK)) for start in range(0, len(self.weights), BLOCK))
+
+    @cached_property
+    def _held(self) -> list["WeightedPoints"]:
+        return list(self._parts())
 
     def blocks(self) -> Iterator["WeightedPoints"]:
-        """Yield the cloud in parts of bounded size."""
-        if len(self.weights) <= 4 * BLOCK:
-            yield self
-            return
-        for start in range(0, len(self.weights), BLOCK):
-            part = slice(start, start + BLOCK)
-            yield WeightedPoints(self.points[:, part], self.weights[part], self.variances[:, part])
+        """Yield the points in parts, which keep their moments if there is room."""
+        return iter(self._held) if self.points.size * len(self.points) < 2 * HELD_MOMENTS else self._parts()
+
+    def sums(self, owned: Floats) -> Floats:
+        """Return, for each row of weights, the sums of the moments and then of each state."""
+        sums = owned @ self.moments.T
+        return np.hstack([sums, state_sums(owned, self.states, self.overall)]) if self.overall else sums
 
 
-def parameters(mixture: Gaussians) -> int:
-    """Return the number of free parameters."""
-    components, d = mixture.means.shape
-    return int(components * (d + 1) * (d + 2) // 2 - 1)
+def moments_of(points: Floats) -> Floats:
+    """Return the moments of points, whose coordinates run along the first dimension."""
+    first, second = _upper(len(points))
+    return np.concatenate([np.ones((1, *points.shape[1:])), points, points[first] * points[second]])
 
 
-def _maximise(sums: Floats, d: int) -> Gaussians:
-    """Return the components with these sums of moments. Small ones are widened, which stops them from collapsing."""
-    sizes, (first, second) = np.maximum(sums[:, 0], 1e-9), _upper(d)
-    means, covariances = sums[:, 1 : d + 1] / sizes[:, None], np.empty((len(sums), d, d))
-    covariances[:, first, second] = covariances[:, second, first] = sums[:, d + 1 :] / sizes[:, None]
+def state_sums(owned: Floats, states: Ints, overall: tuple[Floats, ...]) -> Floats:
+    """Return the sum of each row of weights in each state of each variable. A variable's states broadcast to them."""
+    count = owned.size // owned.shape[-1]
+    rows = np.arange(count).reshape(*owned.shape[:-1], 1)
+    sums = [
+        np.bincount((rows * len(chances) + own).ravel(), owned.ravel(), count * len(chances)).reshape(count, -1)
+        for own, chances in zip(states, overall, strict=True)
+    ]
+    return np.hstack([np.empty((count, 0)), *sums])
+
+
+def maximise(sums: Floats, cloud: WeightedPoints, *, pooled: bool = True) -> Components:
+    """Return the components with these sums. Small ones are widened, and drawn to the shape that all share."""
+    d, sizes = len(cloud.points), np.maximum(sums[:, :1], 1e-9)
+    (first, second), end = _upper(d), (d + 1) * (d + 2) // 2
+    means, covariances = sums[:, 1 : d + 1] / sizes, np.empty((len(sums), d, d))
+    covariances[:, first, second] = covariances[:, second, first] = sums[:, d + 1 : end] / sizes
     variances = np.einsum("kii->ki", covariances)
-    least = 1e-12 * variances + 1e-14
+    least = 1e-13 * variances + 1e-15
     covariances -= means[:, :, None] * means[:, None]
-    variances += np.abs(variances) * (WIDENING / np.maximum(sizes[:, None], 1) ** 2) + least
-    return Gaussians(sizes / sizes.sum(), means, covariances)
+    variances += np.abs(variances) * (WIDENING * (d / np.maximum(sizes, 1)) ** 2) + least
+    covariances *= 1 + INFLATION * d / np.maximum(sizes[:, :, None], d + 1)
+    if pooled and d > 1 and len(sums) > 1:
+        scales = np.exp(np.linalg.slogdet(covariances)[1] / d)[:, None, None]
+        common = np.einsum("k,kij->ij", sizes[:, 0] / sizes.sum(), covariances / scales)
+        common /= np.exp(np.linalg.slogdet(common)[1] / d)
+        covariances += (scales * common - covariances) * (POOLING * d**2 / (POOLING * d**2 + sizes))[:, :, None]
+    chances = []
+    for overall in cloud.overall:
+        counts, end = sums[:, end : end + len(overall)] + PRIOR_ROWS * overall, end + len(overall)
+        chances.append(counts / counts.sum(axis=1, keepdims=True))
+    return Components(Gaussians(sizes[:, 0] / sizes.sum(), means, covariances), tuple(chances))
 
 
-def _log_parts(mixture: Gaussians, moments: Floats) -> Floats:
-    """Return the logarithm of each component's part of the density, averaged over each point's cell."""
-    d = mixture.means.shape[1]
-    precisions, (first, second) = np.linalg.inv(mixture.covariances), _upper(d)
-    linear = np.einsum("kij,kj->ki", precisions, mixture.means)
-    spread = np.linalg.slogdet(mixture.covariances)[1] + d * np.log(2 * np.pi)
-    constant = np.log(mixture.shares) - (spread + np.einsum("ki,ki->k", linear, mixture.means)) / 2
+def coefficients_of(gaussians: Gaussians) -> Floats:
+    """Return the factors on a point's moments that give the log of each component's part of the density."""
+    precisions, (first, second) = np.linalg.inv(gaussians.covariances), _upper(gaussians.means.shape[1])
+    linear = np.einsum("kij,kj->ki", precisions, gaussians.means)
+    spread = np.linalg.slogdet(gaussians.covariances)[1]
+    constant = np.log(gaussians.shares) - (spread + np.einsum("ki,ki->k", linear, gaussians.means)) / 2
     quadratic = precisions[:, first, second] * np.where(first == second, -0.5, -1.0)
-    return np.asarray(np.column_stack([constant, linear, quadratic]) @ moments)
+    return np.concatenate([constant[:, None], linear, quadratic], axis=1)
 
 
-def _normalise(logs: Floats) -> Floats:
-    """Turn log parts into shares along the first dimension, in place, and return the log of their totals."""
+def log_parts(mixture: Components, coefficients: Floats, cloud: WeightedPoints, used: Array | slice) -> Floats:
+    """Return the log of the `used` components' parts of the density at each point, up to a constant."""
+    logs: Floats = coefficients[used] @ cloud.moments
+    for chances, states in zip(mixture.chances, cloud.states, strict=True):
+        logs += np.log(np.maximum(chances[used], 1e-300)).take(states, axis=1)
+    return logs
+
+
+def apportion(logs: Floats, weights: Floats) -> Floats:
+    """Turn log parts into parts of the weights along the first dimension, in place; return the log of their totals."""
     top = logs.max(axis=0)
     logs -= top
-    np.exp(np.maximum(logs, -60, out=logs), out=logs)
-    totals = logs.sum(axis=0)
-    logs /= totals
+    parts = logs.astype(np.float32)  # whose exponential is several times as fast
+    np.exp(np.maximum(parts, -60, out=parts), out=parts)
+    totals = parts.sum(axis=0)
+    np.multiply(parts, weights / totals, out=logs)
     return np.asarray(top + np.log(totals))
 
 
-def improve(mixture: Gaussians, cloud: WeightedPoints, steps: int) -> tuple[Gaussians, float]:
-    """Return the mixture after EM, and its log-likelihood. Components with too few observations are dropped."""
-    d, reached = len(cloud.points), -np.inf
-    for _ in range(steps):
-        sums, likelihood = np.zeros((len(mixture.shares), (d + 1) * (d + 2) // 2)), 0.0
-        for part in cloud.blocks():
-            shares = _log_parts(mixture, part.moments)
-            likelihood += float(_normalise(shares) @ part.weights)
-            shares *= part.weights
-            sums += shares @ part.moments.T
-        kept = sums[:, 0] >= min(d + 2, sums[:, 0].max())
-        mixture, gain, reached = _maximise(sums[kept], d), likelihood - reached, likelihood
-        if abs(gain) < SETTLED and kept.all():
+def unwound(mixture: Components, cloud: WeightedPoints, rng: np.random.Generator) -> WeightedPoints:
+    """Return the points with each angle on a turn drawn under the mixture, which makes EM fit a wrapped one."""
+    coefficients = coefficients_of(mixture.gaussians)
+    for line in cloud.turns.nonzero()[0]:
+        images, logs = [], []
+        for turn in (-1, 0, 1):
+            points = cloud.points.copy()
+            points[line] += cloud.turns[line] * (turn - np.rint(points[line] / cloud.turns[line]))
+            parts = (log_parts(mixture, coefficients, p, slice(None)) for p in replace(cloud, points=points).blocks())
+            images.append(points)
+            logs.append(np.concatenate(list(map(log_sum, parts))))
+        chosen = (logs + rng.gumbel(size=(3, len(cloud.weights)))).argmax(axis=0)
+        cloud = replace(cloud, points=np.choose(chosen, images))
+    return cloud
+
+
+def improve(mixture: Components, cloud: WeightedPoints, steps: int) -> Components:
+    """Return the mixture after EM. Components with too few observations are dropped."""
+    reached, reaching, rng = -np.inf, dict[int, Ints](), np.random.default_rng(0)
+    for step in range(steps):
+        if step % UNWOUND_EVERY == 0 and cloud.turns.any():
+            cloud, reaching = unwound(mixture, cloud, rng), {}
+        coefficients, likelihood = coefficients_of(mixture.gaussians), 0.0
+        everyone = np.arange(len(coefficients))
+        sums = np.zeros((len(everyone), coefficients.shape[1] + sum(map(len, cloud.overall))))
+        for block, part in enumerate(cloud.blocks()):
+            used = reaching.get(block, everyone)
+            owned = log_parts(mixture, coefficients, part, used)
+            likelihood += float(apportion(owned, part.weights) @ part.weights)
+            found = part.sums(owned)
+            sums[used] += found
+            reaching[block] = used[found[:, 0] >= REACHED * found[:, 0].max()]
+        kept = sums[:, 0] >= min(len(cloud.points) + 2, sums[:, 0].max())
+        mixture, gain, reached = maximise(sums[kept], cloud), likelihood - reached, likelihood
+        if not kept.all():
+            places = kept.cumsum() - 1
+            reaching = {block: places[used[kept[used]]] for block, used in reaching.items() if kept[used].any()}
+        elif abs(gain) < SETTLED * len(sums):
             break
-    return mixture, reached
+    return mixture
 
 
-def _ways_to_split(cloud: WeightedPoints, weights: Floats, mean: Floats, covariance: Floats) -> Floats:
-    """Return four ways to halve a component: across its longest, most skewed or flattest axis, or by radius."""
-    variances, axes = np.linalg.eigh(covariance)
-    white = (axes / np.sqrt(np.abs(variances))).T @ (cloud.points - mean[:, None])
-    squares = np.einsum("dk,dk->k", white, white)
-    pulled = white * (weights * squares)
-    flattest = np.linalg.eigh(pulled @ white.T)[1][:, 0]
-    return np.array([white[-1] > 0, pulled.sum(axis=1) @ white > 0, flattest @ white > 0, squares < len(white)], float)
-
-
-def _split(mixture: Gaussians, cloud: WeightedPoints, penalty_per_parameter: float) -> Gaussians:
-    """Return the mixture with its most promising component split, and up to a third if each is worth its penalty."""
-    d, moments, k = len(cloud.points), cloud.moments, len(mixture.shares)
-    owned = _log_parts(mixture, moments)
-    whole = owned - np.log(mixture.shares)[:, None]
-    _normalise(owned)
-    owned *= cloud.weights
-    gains, halves = np.empty(k), []
-    for j, weights in enumerate(owned):
-        own = (weights > 1e-3 * cloud.weights).nonzero()[0]
-        part, some = WeightedPoints(cloud.points[:, own], weights[own], cloud.variances[:, own]), moments[:, own]
-        side = _ways_to_split(part, part.weights, mixture.means[j], mixture.covariances[j])
-        shares: Floats = np.array([side, 1 - side]) * 0.98 + 0.01
-        for _ in range(SPLIT_STEPS):
-            sums = (shares * part.weights).reshape(8, -1) @ some.T
-            shares = _log_parts(_maximise(sums, d), some).reshape(2, 4, -1)
-            fits = (_normalise(shares) + np.log(4) - whole[j, own]) @ part.weights
-        fits[sums[:, 0].reshape(2, 4).min(axis=0) < d + 2] = -np.inf
-        gains[j] = fits.max()
-        halves.append(sums[fits.argmax() :: 4])
-    ranked = np.argsort(-gains)[: max(min(k // 3 + 1, int((gains > penalty_per_parameter).sum())), 1)]
-    return _maximise(np.concatenate([np.delete(owned @ moments.T, ranked, axis=0), *(halves[j] for j in ranked)]), d)
-
-
-def grow(cloud: WeightedPoints, penalty_per_parameter: float) -> list[tuple[Gaussians, float]]:
-    """Return ever larger mixtures with their log-likelihoods, until more parameters stop being worth their penalty."""
-    d = len(cloud.points)
-    found = [improve(_maximise((cloud.moments @ cloud.weights)[None], d), cloud, 1)]
-    each = parameters(found[0][0]) + 1
-    most, best, idle = min(MOST_COMPONENTS, cloud.weights.sum() / (2 * each)), -np.inf, 0
-    while True:
-        mixture, likelihood = found[-1]
-        worth = likelihood - penalty_per_parameter * parameters(mixture)
-        idle, best = (0, worth) if worth > best + 1 else (idle + 1, best)
-        if idle == PATIENCE or len(mixture.shares) + 1 > most or len(found) > MOST_COMPONENTS:
-            return found
-        found.append(improve(_split(mixture, cloud, penalty_per_parameter * each), cloud, STEPS))
+def single(cloud: WeightedPoints) -> Components:
+    """Return the one component that fits all the points."""
+    return maximise(np.add.reduce([part.sums(part.weights[None]) for part in cloud.blocks()]), cloud)

@@ -1,15 +1,17 @@
 """An even grid under two variables, on which smoothing is a product of Fourier coefficients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.binning.axis_grid import AxisGrid
-from statsel.binning.cells import Cells
 from statsel.density.joint.data import JointData, grid_shape
 from statsel.density.univariate.families.fft_grid import fast_length
+
+NEAR_STEP = 1.1  # a step that is longer by less is not worth refining
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,16 @@ class Side:
         """The nodes' places, both ends included."""
         return self.start + self.step * np.arange(self.intervals + 1)
 
+    @property
+    def room(self) -> float:
+        """The length beyond the values at each end, unless the side reflects."""
+        return 0.0 if self.mirrored else self.window[0] - self.start
+
+    def refined(self, step: float) -> "Side":
+        """Return the same stretch, in steps no longer than `step`."""
+        intervals = fast_length(self.intervals * self.step / step) if step < self.step / NEAR_STEP else self.intervals
+        return replace(self, step=self.step * self.intervals / intervals, intervals=intervals)
+
     def closed(self, gridded: Floats, axis: int) -> Floats:
         """Return weights on the nodes as weights on the circle."""
         gridded = gridded.swapaxes(0, axis)
@@ -74,12 +86,13 @@ class FFTGrid2D:
     def __init__(self, binned: JointData, reach: Floats, steps: Floats, most: int) -> None:
         self.binned = binned
         near, weights = binned.points[:, binned.near], binned.weight[binned.near]
-        self.sides = [
-            Side.under(
-                values, weights, axis_grid.axis.support, float(r), _clear_of_lattice(axis_grid, float(step), most), most
-            )
-            for values, axis_grid, r, step in zip(near, binned.axis_grids, reach, steps, strict=True)
-        ]
+        self.sides: list[Side] = []
+        for axis, axis_grid in enumerate(binned.axis_grids):
+            step = _clear_of_lattice(axis_grid, float(steps[axis]), most)
+            self.sides.append(Side.under(near[axis], weights, axis_grid.axis.support, float(reach[axis]), step, most))
+            start, stop = self.sides[-1].window
+            if not axis and not (within := (near[0] >= start) & (near[0] <= stop)).all():
+                near, weights = near[:, within], weights[within]  # or the two windows might share no point
         low, high = np.array([side.window for side in self.sides]).T[:, :, None]
         self.covered: Bools = ((binned.points >= low) & (binned.points <= high)).all(axis=0) & ~binned.far
         first, second = self.sides
@@ -106,14 +119,15 @@ class FFTGrid2D:
 
     def _spread(self, weights: Floats) -> Floats:
         """Spread each counting cell evenly. Sharing its middle between nodes would draw a moiré pattern."""
-        dense: Floats = np.zeros(grid_shape(self.binned.axis_grids))
+        shape = grid_shape(self.binned.axis_grids)
+        dense = np.zeros(shape, np.float32)  # counting cells blur far more than these digits do
         dense.ravel()[self.binned.keys] = weights * self.covered
         dense = dense[1:-1, 1:-1]
-        for axis_grid, side in zip(self.binned.axis_grids[::-1], self.sides[::-1], strict=True):
+        for axis_grid, side in zip(self.binned.axis_grids, self.sides, strict=True):
             borders = side.start + side.step * (np.arange(side.intervals + 2) - 0.5)
-            borders[[0, -1]] = axis_grid.span[0], np.nextafter(axis_grid.span[1], np.inf)
-            dense = np.diff(Cells.between(axis_grid.grid[:-1], axis_grid.grid[1:]).below(dense, borders)).T
-        return dense
+            borders[[0, -1]] = axis_grid.span
+            dense = _rebinned(np.ascontiguousarray(dense), axis_grid.grid, borders).T
+        return cast(Floats, dense)
 
     def coefficients(self, weights: Floats) -> Array:
         """Return the transform of weights on the binned sample's points."""
@@ -142,14 +156,33 @@ class FFTGrid2D:
         )
         return np.asarray(first.T @ self.gridded(self.binned.sum_sq_weights) @ second * self.norms * unblur)
 
-    def smooth(self, multipliers: Floats) -> Floats:
-        """Return the smoothed data at the nodes, sharpened just enough to undo binning and interpolation."""
-        first, second = self.sides
-        blur = np.outer(
-            *(np.sinc(cycles) ** 4 * side.step for side, cycles in zip(self.sides, self.cycles, strict=True))
-        )
-        heights = np.fft.irfft2(
-            self.coefficients(self.binned.weight) * (multipliers / blur), (first.circle, second.circle)
-        )
-        heights = heights.take(np.arange(first.intervals + 1), axis=0, mode="wrap")
-        return heights.take(np.arange(second.intervals + 1), axis=1, mode="wrap")
+    def smooth(self, spectrum: Array, steps: Floats) -> tuple[list[Side], Floats]:
+        """Return sides with at most these steps, and at their nodes the surface that has a spectrum on this grid.
+
+        It is sharpened just enough to undo binning and interpolation.
+        """
+        first, second = fine = [side.refined(float(step)) for side, step in zip(self.sides, steps, strict=True)]
+        sharpening = [
+            (1 / (np.sinc(cycles) * np.sinc(cycles * new.step / old.step)) ** 2 / new.step).astype(spectrum.real.dtype)
+            for old, new, cycles in zip(self.sides, fine, self.cycles, strict=True)
+        ]
+        spectrum, half = spectrum * sharpening[0][:, None] * sharpening[1], (len(spectrum) + 1) // 2
+        gap = np.zeros((first.circle - len(spectrum), spectrum.shape[1]), spectrum.dtype)
+        columns = np.fft.ifft(np.concatenate([spectrum[:half], gap, spectrum[half:]]), axis=0)
+        heights = np.fft.irfft(columns.take(np.arange(first.intervals + 1), axis=0, mode="wrap"), second.circle)
+        return fine, (heights[:, : second.intervals + 1] if second.mirrored else np.hstack([heights, heights[:, :1]]))
+
+
+def _rebinned(weights: Array, edges: Floats, borders: Floats) -> Array:
+    """Return rows of weights, each spread evenly between two `edges`, as they fall between `borders`."""
+    cuts = np.union1d(edges, borders.clip(edges[0], edges[-1]))
+    source, target = edges.searchsorted(cuts[:-1], "right") - 1, borders[1:-1].searchsorted(cuts[:-1], "right")
+    shares = (np.diff(cuts) / np.diff(edges)[source]).astype(weights.dtype)[:, None]
+    turn, found = (
+        np.arange(len(target)) - target.searchsorted(target),
+        np.zeros((len(borders) - 1, weights.shape[1]), weights.dtype),
+    )
+    for step in range(turn.max() + 1):  # no target occurs twice in one turn
+        now = (turn == step).nonzero()[0]
+        found[target[now]] += weights[source[now]] * shares[now]
+    return found

@@ -1,6 +1,5 @@
 """Kernel estimators of two variables."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,7 +20,7 @@ from statsel.density.joint.families.fft_grid import FFTGrid2D
 from statsel.density.joint.families.grid import with_far_rows
 from statsel.density.joint.gaussians import GaussianKDE
 from statsel.density.univariate.families.kernel import Kernel
-from statsel.numerics.kernels import KernelFunction, fourth_order_transform, gaussian_transform
+from statsel.numerics.kernels import KernelFunction, gaussian_transform
 from statsel.selection.family import PathOptions, per_axis
 from statsel.selection.paths import DEFAULT_FACTOR, ends_note
 
@@ -30,8 +29,8 @@ NODES, FINE_NODES = 512, 1024  # at most, per axis: to score default candidates;
 STEEPEST = 0.98  # correlation of a kernel; a thinner one would need too fine a grid
 RINGS = 100  # per factor e in squared frequency, within which a tilted kernel's transform is taken as constant
 LEAST_STEPS = 0.8  # of the scoring grid in a bandwidth
+STRAINED = 1.2  # the factor by which its steps may grow if it then covers all the data
 NEARLY_ALL = 0.999
-WIDER = {2: 1.0, 4: 1.5}  # by order: about how much wider a kernel's best bandwidth is
 TILTED_SCALES = 2 ** (np.arange(-3, 7) / 6)
 
 
@@ -55,13 +54,11 @@ class Tilted:
     table: Floats
 
     @classmethod
-    def of(
-        cls, fft_grid: FFTGrid2D, covariance: Floats, scales: Floats, transform: Callable[[Floats], Floats]
-    ) -> "Tilted":
+    def of(cls, fft_grid: FFTGrid2D, covariance: Floats, scales: Floats) -> "Tilted":
         """Return the kernels with `covariance` times each squared scale."""
         squares = np.clip(_squared_frequencies(fft_grid, covariance), 1e-8, 1e3)
         rings = (np.log(squares / 1e-8) * RINGS + 0.5).astype(np.intp).ravel()
-        return cls(rings, transform(np.outer(scales, 1e-4 * np.exp(np.arange(rings.max() + 1) / RINGS / 2))))
+        return cls(rings, gaussian_transform(np.outer(scales, 1e-4 * np.exp(np.arange(rings.max() + 1) / RINGS / 2))))
 
     def total(self, products: Floats, power: int) -> Floats:
         """Return the sum of products of coefficients under each candidate's transform, raised to `power`."""
@@ -82,14 +79,11 @@ def _transforms(shape: KernelFunction, fft_grid: FFTGrid2D, axis: int, bandwidth
 
 
 class PlanePath(JointPath):
-    """Every pair of bandwidths from two ranges, then Gaussian kernels tilted to follow the data's own contours.
-
-    With `sharpened`, kernels of the fourth order compete too.
-    """
+    """Every pair of bandwidths from two ranges, then Gaussian kernels tilted to follow the data's own contours."""
 
     family = "kernel"
 
-    def __init__(self, family: Kernel, binned: JointData, request: PathOptions, *, sharpened: bool = False) -> None:
+    def __init__(self, family: Kernel, binned: JointData, request: PathOptions) -> None:
         self.binned, self.shape, self.label = binned, family.shape, family.label
         self.given = family.bandwidths is not None
         self.floor, low, high = (each * self.shape.equivalent for each in bandwidth_range(binned, request))
@@ -106,13 +100,11 @@ class PlanePath(JointPath):
         values, rows = zip(*(np.unique(each, return_inverse=True) for each in self.bandwidths.T), strict=True)
         tables = tuple(_transforms(self.shape, self.fft_grid, axis, each) for axis, each in enumerate(values))
         self.groups: list[Upright | Tilted] = [Upright(tables, rows)]
-        self.correlations, self.orders = np.zeros(len(self.bandwidths)), np.full(len(self.bandwidths), 2)
+        self.correlations = np.zeros(len(self.bandwidths))
         self.upright = len(self.bandwidths)
         if not self.given and family.kernel == "gaussian":
-            self._tilt(sharpened)
+            self._tilt()
         self.tuning = bandwidth_tuning(binned, self.bandwidths) | {"correlation": self.correlations}
-        if sharpened:
-            self.tuning["order"] = self.orders
 
     def _scoring_grid(self) -> FFTGrid2D:
         """Return a grid that just resolves default candidates, or that comes near to the exact sums for given ones."""
@@ -124,7 +116,11 @@ class PlanePath(JointPath):
         counted = [
             axis_grid.graded_length / axis_grid.cells if binned.gridded else 0.0 for axis_grid in binned.axis_grids
         ]
-        return FFTGrid2D(binned, 0.65 * shape.reach * high, np.maximum(least / LEAST_STEPS, counted), NODES)
+        reach, steps = 0.65 * shape.reach * high, np.maximum(least / LEAST_STEPS, counted)
+        covering = ([axis_grid.length for axis_grid in binned.axis_grids] + 2 * reach) / (NODES - 1)
+        return FFTGrid2D(
+            binned, reach, np.where(covering < STRAINED * steps, np.maximum(steps, covering), steps), NODES
+        )
 
     @property
     def resolved(self) -> bool:
@@ -148,7 +144,7 @@ class PlanePath(JointPath):
             covariance = np.outer(widths, widths) * [[1, r], [r, 1]] / (1 - r**2) ** 0.8  # at about the same noise
         return covariance
 
-    def _tilt(self, sharpened: bool) -> None:
+    def _tilt(self) -> None:
         """Add elliptical kernels at several sizes, shaped from the best upright one."""
         fft_grid, upright = self.fft_grid, self.groups[0]
         criterion = upright.total(self._power, 2) - 2 * upright.total(self._power - DEFAULT_FACTOR * self._noise, 1)
@@ -157,13 +153,10 @@ class PlanePath(JointPath):
         least = np.maximum(self.floor, [LEAST_STEPS * side.step for side in fft_grid.sides])
         widths = np.sqrt(covariance.diagonal())
         correlation = float(covariance[0, 1] / widths.prod())
-        for order, transform in [(2, gaussian_transform), (4, fourth_order_transform)][: 1 + sharpened]:
-            scales = TILTED_SCALES * WIDER[order]
-            scales = scales[scales * np.sqrt(1 - correlation**2) >= (least / widths).max() * WIDER[order]]
-            self.groups.append(Tilted.of(fft_grid, covariance, scales, transform))
-            self.bandwidths = np.concatenate([self.bandwidths, np.outer(scales, widths)])
-            self.correlations = np.append(self.correlations, np.full(len(scales), correlation))
-            self.orders = np.append(self.orders, np.full(len(scales), order))
+        scales = TILTED_SCALES[TILTED_SCALES * np.sqrt(1 - correlation**2) >= (least / widths).max()]
+        self.groups.append(Tilted.of(fft_grid, covariance, scales))
+        self.bandwidths = np.concatenate([self.bandwidths, np.outer(scales, widths)])
+        self.correlations = np.append(self.correlations, np.full(len(scales), correlation))
 
     @cached_property
     def _noise(self) -> Floats:
@@ -206,20 +199,29 @@ class PlanePath(JointPath):
     def _multipliers(self, fft_grid: FFTGrid2D, index: int) -> Floats:
         if index < self.upright:
             return np.outer(*(_transforms(self.shape, fft_grid, a, self.bandwidths[index, a : a + 1]) for a in (0, 1)))
-        transform = gaussian_transform if self.orders[index] == 2 else fourth_order_transform
-        return transform(np.sqrt(_squared_frequencies(fft_grid, self._covariance(index))))
+        return gaussian_transform(np.sqrt(_squared_frequencies(fft_grid, self._covariance(index))))
+
+    def _scoring_grid_serves(self, thinnest: Floats, reach: Floats) -> bool:
+        """Whether a kernel's estimate can come from the coefficients that scored it, which spares a transform."""
+        steps, room = np.array([(side.step, side.room) for side in self.fft_grid.sides]).T
+        whole = (self.fft_grid.covered | self.binned.far).all()
+        return bool(self.binned.gridded and whole and (thinnest >= steps).all() and (room >= reach).all())
 
     def estimate(self, index: int) -> Blend:
         binned, widths = self.binned, self.bandwidths[index]
-        thinnest = (
-            widths * np.sqrt(1 - self.correlations[index] ** 2) / self.shape.equivalent / WIDER[self.orders[index]]
-        )
+        thinnest = widths * np.sqrt(1 - self.correlations[index] ** 2) / self.shape.equivalent
         per_bandwidth = (8 if self.given else 2 if binned.gridded else 3) * (1 if self.shape.transform else 2)
         fitting = np.ptp(binned.points[:, binned.near], axis=1) / (0.75 * FINE_NODES)
         steps = np.clip(fitting, thinnest / per_bandwidth, thinnest / 1.5)
-        fft_grid = FFTGrid2D(binned, min(self.shape.full_reach, self.shape.reach + 1.5) * widths, steps, FINE_NODES)
-        heights = fft_grid.smooth(self._multipliers(fft_grid, index)) / binned.weight[fft_grid.covered].sum()
-        knots = tuple(side.nodes.clip(*ends) for side, ends in zip(fft_grid.sides, supports(binned), strict=True))
+        reach, fft_grid = min(self.shape.full_reach, self.shape.reach + 1.5) * widths, self.fft_grid
+        if self._scoring_grid_serves(thinnest, self.shape.reach * widths):
+            coefficients = self.whole[0]
+        else:
+            fft_grid = FFTGrid2D(binned, reach, steps, FINE_NODES)
+            coefficients, steps = fft_grid.coefficients(binned.weight), np.full(2, np.inf)
+        multipliers = self._multipliers(fft_grid, index) / binned.weight[fft_grid.covered].sum()
+        sides, heights = fft_grid.smooth(coefficients * multipliers.astype(coefficients.real.dtype), steps)
+        knots = tuple(side.nodes.clip(*ends) for side, ends in zip(sides, supports(binned), strict=True))
         density: Joint = Surface.density(knots, heights)
         if (strays := ~fft_grid.covered & ~binned.far).any():
             shares = np.array([binned.weight[fft_grid.covered].sum(), binned.weight[strays].sum()])
@@ -230,10 +232,9 @@ class PlanePath(JointPath):
         return with_far_rows(binned, density)
 
     def describe(self, index: int) -> str:
-        label = self.label if self.orders[index] == 2 else "fourth-order"
         tilt = f" and correlation {self.correlations[index]:.2f}" if self.correlations[index] else ""
         bandwidths = describe_bandwidths(self.binned, self.bandwidths[index])
-        return f"{'an' if label[0] == 'E' else 'a'} {label} kernel with bandwidths {bandwidths}{tilt}"
+        return f"{'an' if self.label[0] == 'E' else 'a'} {self.label} kernel with bandwidths {bandwidths}{tilt}"
 
     def _widths(self, index: int) -> Floats:
         """Return the bandwidths of a winner, or of the upright kernel that a tilted one was shaped from."""

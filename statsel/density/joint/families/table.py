@@ -3,9 +3,8 @@
 from functools import partial
 
 from statsel.density.joint.data import JointData
-from statsel.density.joint.families.auto import BlendPath
+from statsel.density.joint.families.auto import StackPath
 from statsel.density.joint.families.dyadic import JointDyadicPath
-from statsel.density.joint.families.mixtures import MixturePath
 from statsel.density.joint.families.pairs import PairPath
 from statsel.density.joint.families.plane import PlanePath
 from statsel.density.joint.families.regular import GridPath
@@ -35,15 +34,11 @@ def _kernels(family: Kernel, binned: JointData, request: PathOptions) -> Path:
     return PairPath(family, binned, request)
 
 
-def _auto(binned: JointData, request: PathOptions) -> Path:
-    return (BlendPath if binned.dimensions == 2 else MixturePath)(binned, request)
-
-
 FAMILIES = FamilyTable(
     "is for the density of one variable",
     "'auto', 'kernel', 'regular', 'dyadic' or 'histogram' here",
     {
-        Auto: lambda family: [PathBuilder(_auto)],
+        Auto: lambda family: [PathBuilder(StackPath)],
         Kernel: lambda family: [PathBuilder(partial(_kernels, family))],
         Regular: lambda family: [PathBuilder(partial(GridPath, family))],
         Dyadic: lambda family: [PathBuilder(partial(JointDyadicPath, family))],
