@@ -53,6 +53,8 @@ class Recording:
         What each value stands for, if not just its own cell.
     noise
         The factor by which each value's count varies more than that of independent rows.
+    holes
+        Around each point mass inside the data, the stretch whose rows it took, with their share of the others.
     """
 
     axis: Axis
@@ -64,6 +66,7 @@ class Recording:
     intervals: Intervals | None = None
     noise: Floats | float = 1.0
     outcomes: Outcomes | None = None
+    holes: Intervals | None = None
     findings: list[Finding] = field(default_factory=list)
 
     def dequantise(self, values: Floats, u: Floats) -> Floats:
@@ -137,8 +140,17 @@ def _of_ties(plain: Recording, turn: float, *, movable: bool) -> Recording:
     while True:
         found = _read(plain, heaps, atoms, turn, movable=movable)
         if atoms.sum() >= MOST_ATOMS or (lump := _misplaced(found, plain.recorded)) is None:
-            return found
+            return replace(found, holes=_holes(heaps, atoms))
         atoms[(~atoms).nonzero()[0][lump]] = True
+
+def _holes(heaps: Heaps, atoms: Bools) -> Intervals | None:
+    """Return the holes, each with no more rows than the cdf can spare."""
+    inside, counts = atoms[1:-1].nonzero()[0] + 1, heaps.recorded.counts
+    if not inside.size:
+        return None
+    values, half = heaps.recorded.values[inside], heaps.catchment[inside] / 2
+    most = counts.sum() * allowance(np.array(0.5), counts.sum()) / len(inside)
+    return Intervals(inside, np.minimum(heaps.expected[inside], most) / counts[~atoms].sum(), values - half, values + half)
 
 
 def _misplaced(found: Recording, everything: Recorded) -> int | None:

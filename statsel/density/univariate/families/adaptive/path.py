@@ -56,7 +56,15 @@ class AdaptivePath(Path):
     def _fit(self, cautions: Floats) -> list[Smoothed]:
         """Return each cluster's fit to all the data."""
         pairs = zip(self.smoothers, self.bin_weights, strict=True)
-        return [smoother.fit(weights, cautions, self.forced) for smoother, weights in pairs]
+        return [smoother.fit(self._filled(smoother.binning, weights), cautions, self.forced) for smoother, weights in pairs]
+
+    def _filled(self, binning: Binning, weights: Floats) -> Floats:
+        """Return the weights with the holes that point masses left filled in, since those are no dips in the curve."""
+        if not (holes := self.binned.recording and self.binned.recording.holes):
+            return weights
+        passed = (binning.centre + binning.scale * binning.edges[:, None] - holes.left) / (holes.right - holes.left)
+        filled = weights + np.diff(passed.clip(0, 1) @ holes.share)
+        return np.asarray(filled * (weights.sum() / filled.sum()))
 
     @property
     def admissible(self) -> Bools:
@@ -86,7 +94,7 @@ class AdaptivePath(Path):
             for split, (test, share) in enumerate(zip(smoother.binning.binned(held_out), shares, strict=True)):
                 train = np.maximum(whole - test, 0)
                 if train.sum() > 1e-9 * whole.sum():
-                    masses = smoother.fit(train, self.tuning["caution"], self.forced).masses / (1 - share)
+                    masses = smoother.fit(self._filled(smoother.binning, train), self.tuning["caution"], self.forced).masses / (1 - share)
                     tested[split] += _contrast(smoother.binning, masses, test / share)
                     trained[split] += _contrast(smoother.binning, masses, train / (1 - share))
         return tested, trained
