@@ -12,10 +12,9 @@ from statsel.density.survival.bins import Bins
 from statsel.density.survival.follow_up import MOST_STEPS, FollowUp
 from statsel.density.survival.forms import baseline_basis
 from statsel.density.survival.hazard_table import HazardTable
-from statsel.density.survival.newton import Prior, Quadratic, gaussian_draws, maximise
+from statsel.density.survival.newton import Prior, Quadratic, gaussian_draws, maximise, widened
 from statsel.errors import StatselError
 
-UNDERSMOOTHING = 3.0  # on the prior standard deviations, so that bias is small; checked by benchmarks/survival_bands.py
 DRAWS = 4000
 POINTS = 200
 
@@ -88,9 +87,7 @@ class HazardCounts:
             means = self.exposure * np.exp(offset + (logs := np.minimum(B @ theta, 100)))
             return Quadratic(self.events @ logs - means.sum(), (self.events - means) @ B, (B.T * means) @ B)
 
-        tuned = maximise(likelihood, np.zeros(B.shape[1]), Prior(self.typical, self.block))
-        wider = Prior(UNDERSMOOTHING * np.sqrt(tuned.variances), 0 * self.block)
-        theta, covariance, _, _ = maximise(likelihood, tuned.theta, wider)
+        theta, covariance = widened(maximise(likelihood, np.zeros(B.shape[1]), Prior(self.typical, self.block)))
         return offset + B @ theta, gaussian_draws(covariance, DRAWS) @ B.T
 
 
@@ -129,7 +126,7 @@ class UnsmoothedLimits(Limits):
         after = np.maximum(steps.searchsorted(times + self.follow_up.unit * (1 - 1e-9)), before)
         after = np.minimum(after + (len(steps) > MOST_STEPS), len(steps))
         low, high = self._at_steps(before, after, self.follow_up.at(times)[2], z)
-        return np.where(times < self.follow_up.start, 1, low), high
+        return np.where((times <= self.follow_up.start) & (times < steps[0]), 1, low), high
 
     def hazard(self, times: Floats, alpha: float) -> Interval:
         if self.counts is None:

@@ -15,7 +15,7 @@ from statsel.errors import StatselError
 
 TABLE_ROWS = 2**10
 EVALUATIONS = 2**13  # at once, each of which may take a value at every knot
-DRAWS = 1000
+DRAWS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class CauseHazard:
 
 @dataclass(frozen=True, eq=False)
 class ConditionalHazard:
-    """The hazard of each of the `causes`. `rivals` are those of the most flexible form, if another was selected."""
+    """The hazard of each of the `causes`. `rivals` are those of the most flexible form, undersmoothed for bands."""
 
     effects: Effects
     knots: Floats
@@ -65,7 +65,7 @@ class ConditionalHazard:
     def draws(self, x: Sequence[Floats]) -> list[HazardTable]:
         """Return, for the selected form and its rival, one row's lifetime followed by draws from its posterior."""
         X = self.effects.matrix(x)
-        forms = filter(None, (self.causes, self.rivals))
+        forms = self.causes, self.rivals
         return [self._table(causes, [cause.drawn(X, seed) for seed, cause in enumerate(causes)]) for causes in forms]
 
     def _table(self, causes: Sequence[CauseHazard], parts: Sequence[tuple[Floats, Floats]]) -> HazardTable:

@@ -37,7 +37,7 @@ _SPLINES = (
 
 def percent(share: Any) -> str:
     """Return a share as a percentage that is rounded neither to none nor to all."""
-    digits = 0 if min(share, abs(1 - share)) >= 0.095 else 1 if min(share, abs(1 - share)) >= 0.001 else 2
+    digits = 0 if 0.095 <= share < 0.99 else 1 if 0.001 <= share < 0.999 else 2
     return f"{float(share):.{digits if 0 < share != 1 else 0}%}"
 
 
@@ -61,6 +61,10 @@ def _quartiles(result: "SurvivalResult") -> list[list[str]]:
     low, high = result._limits(None).quantiles(QUARTILES, 0.05)
     rows = np.column_stack([estimates, np.minimum(low, estimates), np.maximum(high, estimates)])
     return [[_time(result, time, row[2] - row[1]) for time in row] for row in rows]
+
+
+def _span(low: str, high: str) -> str:
+    return f"{low} or more" if high == UNREACHED else f"{low} to {high}"
 
 
 def _plain_median(result: "SurvivalResult") -> str:
@@ -92,7 +96,7 @@ def data_facts(result: "SurvivalResult") -> list[tuple[str, Any]]:
 def key_figures(result: "SurvivalResult") -> dict[str, Any]:
     """Return the events and the quartiles, with the median's interval."""
     (lower, _, _), (median, low, high), (upper, _, _) = _quartiles(result)
-    return {"events": result.n_events, "25%": lower, "median": median, "95% interval": f"{low} to {high}", "75%": upper}
+    return {"events": result.n_events, "25%": lower, "median": median, "95% interval": _span(low, high), "75%": upper}
 
 
 def tables(result: "SurvivalResult") -> list[Table]:
@@ -152,7 +156,7 @@ def findings(result: "SurvivalResult") -> list[str]:
             f"An estimated {outlast}; {counts}).",
             f"The median is not reached by the last time, {show(seen.last)}.",
         ]
-    span = f"{low_time} or more" if high_time == UNREACHED else f"{low_time} to {high_time}"
+    span = _span(low_time, high_time)
     return [f"The median {name}{among} is {median} (95% interval {span}; {counts}).", f"An estimated {outlast})."]
 
 

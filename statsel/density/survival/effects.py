@@ -13,8 +13,8 @@ from statsel.density.conditional.covariates import Covariate
 from statsel.density.survival.newton import Prior
 
 # Typical sizes on the log-hazard, per standard deviation. They were set with benchmarks/survival_brier.py.
-LINE, CURVE, PRODUCT = 0.25, 0.12, 0.04
-RANK_SHARE = 0.85  # of the scale on which a covariate's curve is smooth; the rest is its plain scale
+LINE, CURVE, PRODUCT = 0.25, 0.08, 0.04
+RANK_SHARE = 0.5  # of the scale on which a covariate's curve is smooth; the rest is its plain scale
 MARKS = np.array([0, 3, 12, 30, 50, 70, 88, 97, 100])  # the percentiles that trace its ranks
 MOST_PRODUCTS = 60
 MOST_CURVES = 200  # sines in all

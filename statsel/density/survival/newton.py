@@ -8,11 +8,12 @@ import numpy as np
 from statsel.arrays import Floats, Ints
 
 FIXED = 0  # the block whose variances are not tuned
-FAITH = 0.5  # the degrees of freedom that a block's typical variance counts for; set with benchmarks/survival_brier.py
-TUNED_STEPS = 5
-UPDATES_PER_STEP = 2
+FAITH = 2.0  # the degrees of freedom that a block's typical variance counts for; set with benchmarks/survival_brier.py
+UNDERSMOOTHING = 2.5  # on prior standard deviations, for bands; set with benchmarks/survival_bands.py
+TUNED_STEPS = 3
+UPDATES_PER_STEP = 1
 MOST_STEPS = 40
-TOLERANCE = 0.05  # in log likelihood
+TOLERANCE = 0.25  # in log likelihood
 
 
 class Quadratic(NamedTuple):
@@ -83,6 +84,13 @@ def _tuned(prior: Prior, mode: Floats, determined: Floats) -> Floats:
     factors = squares / np.maximum(freedom, FAITH)
     factors[FIXED] = 1
     return np.asarray(prior.typical**2 * factors[prior.block])
+
+
+def widened(posterior: Posterior) -> tuple[Floats, Floats]:
+    """Return about the mode and covariance under wider priors, which shrink less and so leave little bias."""
+    precision = np.linalg.inv(posterior.covariance)
+    covariance = np.linalg.inv(precision - np.diag((1 - UNDERSMOOTHING**-2) / posterior.variances))
+    return covariance @ (precision @ posterior.theta), covariance
 
 
 def gaussian_draws(covariance: Floats, count: int, seed: int = 0) -> Floats:

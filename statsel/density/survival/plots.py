@@ -53,6 +53,8 @@ def _finish(ax: "Axes", result: "CensoredResult", y: str, names: list[str], titl
         legend(ax)
     elif names:
         legend(ax, names, title or None)
+        if len(names) > len(result.causes) > 1:  # rising curves of every height leave no corner free
+            present(ax.get_legend()).set(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
@@ -139,7 +141,7 @@ def plot_curves(
     if len(looks) == 1 and alone and what == "hazard" and first.counts is not None:
         low, high = first._limits(None).hazard(times, 0.05)
         ax.fill_between(times, np.fmin(low, curves[0]), np.fmax(high, curves[0]), color=colours[0], alpha=0.15, lw=0)
-        ax.set_ylim(0, max(ax.get_ylim()[1], min(1.05 * np.quantile(high, 0.8), 2 * ax.get_ylim()[1])))
+        ax.set_ylim(0, max(ax.get_ylim()[1], min(1.05 * float(np.quantile(high, 0.8)), 2 * ax.get_ylim()[1])))
     return _finish(ax, first, what + first.axis.scale.density_unit, list(filter(None, names)), title, style)
 
 

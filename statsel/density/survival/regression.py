@@ -22,7 +22,7 @@ from statsel.density.survival.forms import (
     baseline_basis,
 )
 from statsel.density.survival.kaplan_meier import RiskSets
-from statsel.density.survival.newton import Posterior, Prior, Quadratic, maximise
+from statsel.density.survival.newton import Posterior, Prior, Quadratic, maximise, widened
 from statsel.density.survival.steps import corrections
 from statsel.selection.paths import Path
 
@@ -156,8 +156,10 @@ class RegressionPath(Path):
         (theta, _, _, variances), columns, main = fitted.posterior, len(base.mix), self.effects.main
         main = main[: len(main) * (len(main) <= MOST_CHANGING)]
         orders = np.arange(1, int(np.clip(events.sum() ** 0.15, 2, 4)) + 1)[:, None]
-        shapes = np.cos(np.pi * orders * self.scales[4]) * 2**0.5
+        shapes = np.vstack([self.scales[0], np.cos(np.pi * orders * self.scales[4])])
         shapes -= np.average(shapes[:, MIDDLES], axis=1, weights=events + 0.01)[:, None]
+        shapes /= np.sqrt(np.average(shapes[:, MIDDLES] ** 2, axis=1, weights=events + 0.01) + 1e-3)[:, None]
+        orders = np.r_[1, orders[:, 0] + 0.5][:, None]
         form = replace(base, shapes=shapes, mix=np.column_stack([theta[-columns:], np.eye(columns)[:, main]]))
         typical = (np.r_[INDEX_CHANGE, np.full(len(main), OWN_CHANGE)] / orders**1.5).ravel()
         changes = Prior(typical, np.tile(np.r_[1, np.full(len(main), 2)], len(orders)).astype(np.intp))
@@ -209,16 +211,19 @@ class RegressionPath(Path):
         return risks[0], risks[1]
 
     def estimate(self, index: int) -> ConditionalHazard:
-        winner, widest = self._causes(index), len(FORMS) - 1
-        rival = () if index == widest else self._causes(widest)
-        return ConditionalHazard(self.effects, self.knots, self.bins.spells.atoms, self.binned.censored, winner, rival)
+        rivals = self._causes(len(FORMS) - 1, undersmoothed=True)
+        return ConditionalHazard(
+            self.effects, self.knots, self.bins.spells.atoms, self.binned.censored, self._causes(index), rivals
+        )
 
-    def _causes(self, index: int) -> tuple[CauseHazard, ...]:
+    def _causes(self, index: int, *, undersmoothed: bool = False) -> tuple[CauseHazard, ...]:
         events, exposure = (each * self.binned.n_eff for each in self.bins.count(self.binned.weight))
         found = []
         for cause, (fits, means) in enumerate(zip(self.fitted, self._own_losses[1][index], strict=True)):
             form, _, (theta, covariance, _, _) = fits[index]
             factors = corrections(events[cause], means, exposure / self.bins.widths) * events[cause].any()
+            if undersmoothed:
+                theta, covariance = widened(fits[index].posterior)
             found.append(CauseHazard(form, theta, covariance, factors, *self._jumps(form, theta, cause)))
         return tuple(found)
 
