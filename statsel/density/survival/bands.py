@@ -12,7 +12,7 @@ from statsel.density.survival.bins import Bins
 from statsel.density.survival.follow_up import MOST_STEPS, FollowUp
 from statsel.density.survival.forms import baseline_basis
 from statsel.density.survival.hazard_table import HazardTable
-from statsel.density.survival.newton import Prior, Quadratic, gaussian_draws, maximise, widened
+from statsel.density.survival.newton import UNDERSMOOTHING, Prior, Quadratic, gaussian_draws, maximise
 from statsel.errors import StatselError
 
 DRAWS = 4000
@@ -32,6 +32,11 @@ def _joint_radius(deviations: Floats, alpha: float) -> float:
     if alpha * len(largest) < 10:  # too far out for the draws, so Bonferroni's bound is taken
         return normal_radius(alpha / deviations.shape[1])
     return max(float(np.quantile(largest, 1 - alpha)), normal_radius(alpha))
+
+
+def _less_one_event(low: Floats, lived: Floats | float, follow_up: FollowUp) -> Floats:
+    """Lower a limit by what one event would add over the time `lived`. Before any, a log-scale limit is no guide."""
+    return np.maximum(low - 1 / (follow_up.at_risk.max() * np.maximum(lived, 1e-100)), 0)
 
 
 class Limits(ABC):
@@ -54,10 +59,9 @@ class Limits(ABC):
         """Return those of each restricted mean."""
 
 
-def _inverted(times: Floats, limits: Interval, levels: Floats) -> Interval:
-    """Return when the limits of survival first fall to 1 − levels (Brookmeyer and Crowley, 1982)."""
-    low, high = (np.r_[times, np.inf][np.maximum.accumulate(1 - s).searchsorted(levels - 1e-12)] for s in limits)
-    return low, high
+def _reached(times: Floats, survival: Floats, levels: Floats) -> Floats:
+    """Return when a limit of survival first falls to 1 − levels (Brookmeyer and Crowley, 1982)."""
+    return np.asarray(np.r_[times, np.inf][np.maximum.accumulate(1 - survival).searchsorted(levels - 1e-12)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +91,9 @@ class HazardCounts:
             means = self.exposure * np.exp(offset + (logs := np.minimum(B @ theta, 100)))
             return Quadratic(self.events @ logs - means.sum(), (self.events - means) @ B, (B.T * means) @ B)
 
-        theta, covariance = widened(maximise(likelihood, np.zeros(B.shape[1]), Prior(self.typical, self.block)))
+        tuned = maximise(likelihood, np.zeros(B.shape[1]), Prior(self.typical, self.block), tolerance=0.01)
+        wider = Prior(UNDERSMOOTHING * np.sqrt(tuned.variances), 0 * self.block)
+        theta, covariance, _, _ = maximise(likelihood, tuned.theta, wider, tolerance=0.01)
         return offset + B @ theta, gaussian_draws(covariance, DRAWS) @ B.T
 
 
@@ -104,6 +110,11 @@ class UnsmoothedLimits(Limits):
         survival, error = np.r_[1, self.follow_up.survival], np.r_[0, self.follow_up.error]
         alive = np.minimum(np.arange(len(survival)), np.count_nonzero(survival > 1e-100) - 1)
         return -np.log(survival[alive]), (error[alive] / survival[alive]) ** 2
+
+    @property
+    def _extent(self) -> Floats:
+        seen = self.follow_up
+        return np.array([seen.times, seen.times]) if seen.extent is None else seen.extent
 
     def _at_steps(self, before: Ints, after: Ints, at_risk: Floats, z: float) -> Interval:
         """Take the cumulative hazard as a gamma variable, as Fay and Feuer (1997) do, which holds with few events."""
@@ -122,8 +133,10 @@ class UnsmoothedLimits(Limits):
             grid, span = z + np.arange(800) / 200, np.log(variances[-1] / variances[0])
             beyond = np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi) * (np.maximum(grid - 1 / grid, 0) * span + 4 / grid)
             z = float(grid[beyond > alpha].max(initial=z))
-        before = steps.searchsorted(times, "right")
-        after = np.maximum(steps.searchsorted(times + self.follow_up.unit * (1 - 1e-9)), before)
+        before = self._extent[1].searchsorted(times, "right")
+        after = np.maximum(
+            self._extent[0].searchsorted(times - 1e-9 * np.abs(times)), steps.searchsorted(times, "right")
+        )
         after = np.minimum(after + (len(steps) > MOST_STEPS), len(steps))
         low, high = self._at_steps(before, after, self.follow_up.at(times)[2], z)
         return np.where((times <= self.follow_up.start) & (times < steps[0]), 1, low), high
@@ -134,19 +147,22 @@ class UnsmoothedLimits(Limits):
         logs, deviations = self.counts.posterior
         radius = _joint_radius(deviations, alpha) * deviations.std(axis=0)
         low, high = (np.exp(np.interp(times, self.counts.middles, logs + sign * radius)) for sign in (-1, 1))
-        return low, high
+        return _less_one_event(low, times - self.follow_up.start, self.follow_up), high
 
     def quantiles(self, levels: Floats, alpha: float) -> Interval:
-        times = np.r_[self.follow_up.times, self.follow_up.last]
-        low, high = _inverted(times, self.survival(times, alpha, together=False), levels)
-        return np.maximum(np.minimum(low, times[-1]) - self.follow_up.unit, self.follow_up.start), high
+        seen = self.follow_up
+        steps = np.r_[1 : len(seen.times) + 1, len(seen.times)]
+        limits = self._at_steps(steps, steps, seen.at(np.r_[seen.times, seen.last])[2], normal_radius(alpha))
+        early, late = (np.r_[times, seen.last] for times in self._extent)
+        return np.minimum(_reached(early, limits[0], levels), seen.last), _reached(late, limits[1], levels)
 
     def area(self, until: Floats, alpha: float) -> Interval:
         survival = np.r_[1, self.follow_up.survival]
         pieces = np.diff(np.minimum(np.r_[0, self.follow_up.times, np.inf], until[:, None])) * survival
         later = pieces[:, ::-1].cumsum(axis=1)[:, ::-1]
         radius = normal_radius(alpha) * np.sqrt(later[:, 1:] ** 2 @ np.maximum(np.diff(self._cumulative[1]), 0))
-        within_periods = self.follow_up.unit * (1 - self.follow_up.at(until)[0])
+        earlier = np.minimum(self.follow_up.times, until[:, None]) - np.minimum(self._extent[0], until[:, None])
+        within_periods = earlier @ -np.diff(survival)
         return np.maximum(later[:, 0] - within_periods - radius, 0), np.minimum(later[:, 0] + radius, until)
 
 
@@ -176,14 +192,15 @@ class PosteriorLimits(Limits):
 
     def survival(self, times: Floats, alpha: float, *, together: bool) -> Interval:
         low, high = self._of_logs("cumulative_hazard", times, alpha, together=together)
-        return np.exp(-high), np.exp(-low)
+        return np.exp(-high), np.exp(-_less_one_event(low, 1.0, self.follow_up))
 
     def hazard(self, times: Floats, alpha: float) -> Interval:
-        return self._of_logs("hazard", times, alpha, together=True)
+        low, high = self._of_logs("hazard", times, alpha, together=True)
+        return _less_one_event(low, times - self.follow_up.start, self.follow_up), high
 
     def quantiles(self, levels: Floats, alpha: float) -> Interval:
         times = np.r_[self.follow_up.start, self._grid]
-        low, high = _inverted(times, self.survival(times, alpha, together=False), levels)
+        low, high = (_reached(times, limit, levels) for limit in self.survival(times, alpha, together=False))
         return times[np.maximum(times.searchsorted(low) - 1, 0)], high
 
     def area(self, until: Floats, alpha: float) -> Interval:

@@ -65,12 +65,10 @@ class Bins:
     @cached_property
     def edges(self) -> Floats:
         """The edges, from the start to the last time. They fall on the ends of whole periods."""
-        lattice, quantiles, start = present(self.binned.events).lattice, self.quantiles, self.binned.start
+        quantiles, start = self.quantiles, self.binned.start
         end = max(self.binned.last, self.spells.time.max())
         spaced = np.linspace(0, end - start, 32), np.geomspace(quantiles[0] / 16, end - start, 32)
-        inner = start + np.r_[quantiles, self._sparse, *spaced]
-        if lattice:
-            inner = lattice.at(lattice.index(inner))
+        inner = self.spells.periods.nearest(start + np.r_[quantiles, self._sparse, *spaced])
         edges = np.unique(np.r_[start, inner[(inner > start) & (inner < end)], end])
         inner = edges[1:-1][np.diff(edges)[1:] > 1e-9 * edges[1:-1]]
         return np.asarray(np.r_[start, inner[:: min(self.thinning, len(inner) // FEW_BINS + 1)], end])

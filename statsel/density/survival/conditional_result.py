@@ -153,17 +153,17 @@ class ConditionalSurvivalResult(CensoredResult):
         return plot_ratios(document.quoted_ratios(self), ax)
 
     @classmethod
-    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
+    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None", **style: Any) -> "Axes":
         from statsel.density.survival.plots import plot_profiles
 
-        return plot_profiles(document.Profiles.of_groups(results, title), "sf", ax, {})
+        return plot_profiles(document.Profiles.of_groups(results, title), "sf", ax, style)
 
     @classmethod
-    def plot_hazards_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
+    def plot_hazards_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None", **style: Any) -> "Axes":
         """Draw the hazard of each group's typical subject, with `title` over their names."""
         from statsel.density.survival.plots import plot_profiles
 
-        return plot_profiles(document.Profiles.of_groups(results, title), "hazard", ax, {})
+        return plot_profiles(document.Profiles.of_groups(results, title), "hazard", ax, style)
 
     @property
     def subject(self) -> str:

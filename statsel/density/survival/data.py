@@ -22,6 +22,8 @@ class SurvivalData(BinnedData):
 
     Attributes
     ----------
+    start
+        The time from which anyone is at risk.
     cause
         0 for a censoring, and otherwise one of 1 to `causes`.
     x
@@ -33,17 +35,11 @@ class SurvivalData(BinnedData):
     time: Floats
     cause: Ints
     entry: Floats | None = None
+    start: float = 0.0
     causes: int = 1
     x: tuple[Floats, ...] = ()
     covariates: tuple[Covariate, ...] = ()
     events: UnivariateData | None = None
-
-    @cached_property
-    def start(self) -> float:
-        """The time from which anyone is at risk."""
-        if self.entry is not None:
-            return float(self.entry.min())
-        return 0.0 if self.events is None else max(self.events.axis.support[0], 0.0)
 
     @property
     def last(self) -> float:

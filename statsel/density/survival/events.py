@@ -76,7 +76,8 @@ def _unknown_codes(found: pd.Index, name: str) -> str:
     if len(codes) <= 2:
         return f"{opening} Use 0/1, 1/2 or booleans, or name the event, as in Surv(time, {name} == {codes[-1]!r:.30})."
     return (
-        f"{opening} For competing risks, make it a pandas.Categorical whose first category is censoring. To take all "
+        f"{opening} For competing risks, write Surv(time, factor({name})) if {codes[0]!r:.30} means censored, or else "
+        "make it a pandas.Categorical whose first category does. To take all "
         f"causes as one event, write Surv(time, {name} != k), where k is the code for censoring. Taking another cause "
         "as censoring would overstate the risk."
     )

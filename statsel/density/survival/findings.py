@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from statsel.data.findings import Finding
 from statsel.recording.axis import Axis
+from statsel.recording.outcomes import Outcomes
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,15 @@ class NeverAtRisk(Finding):
 
 @dataclass(frozen=True)
 class WholePeriods(Finding):
-    """Events that were recorded in periods of one `unit`."""
+    """Events that were recorded only at the `ends` of periods."""
 
     axis: Axis
-    unit: float
+    ends: Outcomes
 
     def __str__(self) -> str:
+        first, second = self.ends.values[:2]
+        steps = f"steps of {self.axis.scale.describe_length(second - first)}" if self.ends.even else "a few steps"
         return (
-            f"{self.axis.name} is recorded in steps of {self.axis.scale.describe_length(self.unit)}. Each event is "
-            "taken to lie in the step that ends at its time, so survival at those times is as Kaplan–Meier reads it."
+            f"{self.axis.name} is recorded in {steps}. Each event is taken to lie in the step that ends at its time, "
+            "so survival at those times is as Kaplan–Meier reads it."
         )

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from statsel.arrays import Floats, Ints
-from statsel.density.survival.data import SurvivalData
 from statsel.density.survival.kaplan_meier import RiskSets
 from statsel.density.survival.lifetime import Lifetime
+from statsel.density.survival.periods import Periods
 from statsel.errors import present
 from statsel.recording.axis import Axis
 
@@ -29,8 +29,8 @@ class FollowUp:
         The time after which few rows are at risk.
     start
         The earliest entry.
-    unit
-        The length of the periods in which events were recorded, or zero.
+    extent
+        If times were recorded coarsely, how early and how late the events at each of `times` may have been.
     incidence
         With competing risks, Aalen and Johansen's estimate and its error, of shape (causes, 2, times).
     """
@@ -43,14 +43,17 @@ class FollowUp:
     marks: Floats
     at_risk: Floats
     start: float = 0.0
-    unit: float = 0.0
+    extent: Floats | None = None
     incidence: Floats | None = None
 
     @classmethod
-    def of(cls, binned: SurvivalData) -> "FollowUp":
+    def of(cls, periods: Periods) -> "FollowUp":
         """Summarise a binned sample."""
-        steps, lattice = binned.kaplan_meier, present(binned.events).lattice
+        binned, steps = periods.binned, periods.binned.kaplan_meier
         kept, start = _some(len(steps.times)), 0.0 if binned.entry is None else binned.start
+        if len(kept) < len(steps.times):  # every large step is kept, with the foot of the one before it
+            large = np.flatnonzero(-np.diff(steps.survival, prepend=1) > 1 / MOST_STEPS)
+            kept = np.union1d(kept, np.r_[large, large[large > 0] - 1])
         entries = np.empty(0) if binned.entry is None else binned.entry[_some(len(binned.time))]
         marks = steps.times[kept], binned.time[_some(len(binned.time))], round_times(binned.last, start), entries
         times = np.unique(np.concatenate(marks))
@@ -60,7 +63,7 @@ class FollowUp:
         if binned.causes > 1:
             incidence = np.array([np.array(steps.incidence(row))[:, kept] for row in binned.cause_shares(steps.times)])
         curve = steps.times[kept], steps.survival[kept], steps.error[kept]
-        return cls(*curve, binned.last, float(thin), times, at_risk, start, lattice.unit if lattice else 0.0, incidence)
+        return cls(*curve, binned.last, float(thin), times, at_risk, start, periods.extent(curve[0]), incidence)
 
     def at(self, times: Floats) -> tuple[Floats, Floats, Floats]:
         """Return Kaplan–Meier, its standard error and the rows at risk."""

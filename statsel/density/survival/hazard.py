@@ -16,7 +16,6 @@ from statsel.density.survival.bins import Bins, spline_basis
 from statsel.density.survival.data import SurvivalData
 from statsel.density.survival.hazard_table import HazardTable, followed_on
 from statsel.density.survival.steps import best_steps, corrections
-from statsel.errors import present
 from statsel.selection.paths import Path
 
 CAUTIONS = np.array([0.0, 0.25, 0.5])  # the price of a degree of freedom, in log likelihood, beyond its prior's
@@ -139,7 +138,7 @@ class HazardPath(Path):
         ratios = _rates(self.design, self.fitted.coefficients[:, index]) / np.trapezoid(
             rates, dx=1 / (DRAWN_PER_BIN - 1)
         )
-        if not present(binned.events).lattice:  # whole periods are too wide for any leeway
+        if bins.spells.periods.ends is None:  # whole periods are too wide for any leeway
             ratios = np.minimum(STEEPEST * ratios, 1)
         rates = (rates * (ratios * self.fitted.factors[:, index])[..., None]).reshape(len(rates), 1, -1)
         steps = binned.kaplan_meier

@@ -9,21 +9,20 @@ import numpy as np
 import pandas as pd
 
 from statsel import limits
-from statsel.arrays import Array, Ints
+from statsel.arrays import Ints
 from statsel.binning.base import BinnedData
 from statsel.binning.count import bin_univariate, check_support
-from statsel.binning.in_memory import copies_in, usable_rows
+from statsel.binning.in_memory import usable_rows
 from statsel.data.codes import repeated_far_values
-from statsel.data.columns import holds_labels, label_column, numeric_column
+from statsel.data.columns import holds_labels
 from statsel.data.design import Design
 from statsel.data.findings import Constant, Finding
 from statsel.data.formula import Formula, Term
 from statsel.data.rows import Census, sum_by_cell, total_weight, weight_of, weighting
 from statsel.data.sample import ArraySample, Chunk
-from statsel.data.scale import Scale
 from statsel.density.common.problem import ModelProblem, RowWeights, result_fields
 from statsel.density.common.settings import Settings
-from statsel.density.conditional.covariates import Covariate
+from statsel.density.conditional.covariates import Covariate, read_covariate
 from statsel.density.conditional.exog import Reach
 from statsel.density.survival.bands import HazardCounts
 from statsel.density.survival.bins import Bins
@@ -41,7 +40,7 @@ from statsel.density.survival.weighted import axis_of_events, weighted_events, w
 from statsel.density.univariate.families.auto import Auto
 from statsel.errors import StatselError, TooLittleData, present
 from statsel.recording.axis import Axis
-from statsel.recording.findings import FarValues, InDays, Ties
+from statsel.recording.findings import FarValues, Heaping, InDays, Overdispersion, Rounding, UnevenRounding
 from statsel.selection.family import Family, PathBuilder
 from statsel.selection.loop import Fit, choose, splitter
 
@@ -50,7 +49,13 @@ if TYPE_CHECKING:
 
 MOST_GROUP_CODES = 10  # a number with more values is a covariate
 THINNING = 3  # of the bins, with covariates, since every row is then taken in every bin
-OF_ALL_TIMES = (Ties, FarValues, InDays)  # findings on the events that hold for the censored times too
+OF_ALL_TIMES = (
+    Rounding,
+    Heaping,
+    UnevenRounding,
+    FarValues,
+    InDays,
+)  # findings on the events that hold for the censored times too
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +124,8 @@ class SurvivalProblem(ModelProblem):
                 "For censored times 'auto' is scored on the hazard and other families on the density, so they cannot "
                 "compete. Fit them one at a time."
             )
+        if self.axis.discrete and not automatic[0]:
+            raise StatselError("Censored times in whole periods need family='auto'. Leave family out.")
         if automatic[0] and np.isfinite(self.axis.support[1]):
             raise StatselError("A smooth hazard cannot use an upper end. Pass support=(0, None), or another family.")
         return automatic[0]
@@ -131,7 +138,7 @@ class SurvivalProblem(ModelProblem):
         sample, cuts = self._events(times, rows), np.concatenate([family.cuts(self.axis) for family in families])
         axis = replace(self.axis, support=(max(self.axis.support[0], 0.0), np.inf))
         events = bin_univariate(sample, axis if self.smooth else axis_of_events(times, self.axis, families), cuts=cuts)
-        squares = np.minimum(times.sum_sq_weights * copies_in(usable_rows(sample)[0], events), times.weight**2)
+        squares = np.minimum(times.sum_sq_weights * events.copies, times.weight**2)
         return replace(times, sum_sq_weights=squares, events=events)
 
     def _count(self, rows: Chunk, census: Census) -> SurvivalData:
@@ -156,6 +163,7 @@ class SurvivalProblem(ModelProblem):
             time=columns[0],
             cause=columns[1].astype(np.intp),
             entry=columns[2] if self.delayed else None,
+            start=float(columns[2].min()) if self.delayed else max(self.axis.support[0], 0.0),
             causes=max(len(self.causes), 1),
             x=tuple(columns[first:]),
             covariates=covariates,
@@ -220,17 +228,21 @@ class SurvivalProblem(ModelProblem):
         )
         return sample, sample.labels
 
+    def _recorded(self) -> list[Finding]:
+        """Return what was found in the events' times, as far as the fit acts on it."""
+        events, ends = present(self.times.events), self.bins.spells.periods.ends
+        used = (*OF_ALL_TIMES, Overdispersion) if events.copies > 1 or not self.smooth else OF_ALL_TIMES
+        found: list[Finding] = [finding for finding in events.findings if isinstance(finding, used)]
+        if not (self.smooth and ends):
+            return found
+        return [*(finding for finding in found if not isinstance(finding, Rounding)), WholePeriods(self.axis, ends)]
+
     def solve(self, fit: Fit) -> SurvivalResult | ConditionalSurvivalResult:
         times, events, binned = self.times, present(self.times.events), self.binned
         sample, labels = self._labelled(fit.labels)
         choice = choose(self.families, binned, fit, splitter(replace(fit, labels=labels), binned, sample))
-        estimate, follow_up = choice.estimate(), FollowUp.of(times)
-        found: list[Finding] = [finding for finding in events.findings if isinstance(finding, OF_ALL_TIMES)]
-        if self.smooth and follow_up.unit:
-            found = [
-                *(finding for finding in found if not isinstance(finding, Ties)),
-                WholePeriods(self.axis, follow_up.unit),
-            ]
+        estimate, follow_up = choice.estimate(), FollowUp.of(self.bins.spells.periods)
+        found = self._recorded()
         notes = [
             self.coding,
             *times.notes,
@@ -247,13 +259,3 @@ class SurvivalProblem(ModelProblem):
         fields["notes"] += tuple(follow_up.remarks(lifetime, self.axis))
         by_cause = estimate if times.causes > 1 else None
         return SurvivalResult(**fields, lifetime=lifetime, by_cause=by_cause, counts=HazardCounts.of(self.bins))
-
-
-def read_covariate(values: pd.Series, name: str) -> tuple[Array, Scale, list[Any] | None]:
-    if not holds_labels(values):
-        column = numeric_column(values, name)
-        return column.values, column.scale, None
-    labels = label_column(values, name)
-    remedy = "If it holds numbers, convert it with pandas.to_numeric; otherwise merge the rare categories."
-    limits.enforce(len(labels.levels), limits.CATEGORIES, f"categories of {name!r}", remedy)
-    return np.where(labels.codes < 0, np.nan, labels.codes), Scale(), labels.levels

@@ -136,17 +136,17 @@ class SurvivalResult(CensoredResult):
         return plot_curves({"": self}, "density", "", ax, style)
 
     @classmethod
-    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
+    def plot_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None", **style: Any) -> "Axes":
         from statsel.density.survival.plots import plot_survival
 
-        return plot_survival(results, title, ax, {})
+        return plot_survival(results, title, ax, style)
 
     @classmethod
-    def plot_hazards_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None") -> "Axes":
+    def plot_hazards_together(cls, results: Mapping[str, Self], title: str, ax: "Axes | None", **style: Any) -> "Axes":
         """Draw several groups' hazards in one picture, with `title` over their names."""
         from statsel.density.survival.plots import plot_curves
 
-        return plot_curves(results, "hazard", title, ax, {})
+        return plot_curves(results, "hazard", title, ax, style)
 
     @property
     def subject(self) -> str:

@@ -42,7 +42,7 @@ def weighted_events(times: SurvivalData, events: Chunk, axis: Axis) -> Chunk:
 
 def axis_of_events(times: SurvivalData, axis: Axis, families: Sequence[Family]) -> Axis:
     """Keep the density from zero to the last time. A histogram of uncensored times is left the ordinary one."""
-    (low, high), steps = axis.support, times.kaplan_meier
+    (low, high), steps, axis = axis.support, times.kaplan_meier, replace(axis, discrete=False)
     histograms = all(isinstance(family, Regular | Irregular | Dyadic | Partitions) for family in families)
     if any(isinstance(family, Partitions) for family in families) or (histograms and not times.censored):
         return axis

@@ -10,7 +10,7 @@ RECORDS = {
     "hazard-table": Record("density.survival.hazard_table.HazardTable", "knots rates atoms jumps"),
     "hazard-counts": Record("density.survival.bands.HazardCounts", "middles events exposure basis typical block"),
     "follow-up": Record(
-        "density.survival.follow_up.FollowUp", "times survival error last thin marks at_risk start unit incidence"
+        "density.survival.follow_up.FollowUp", "times survival error last thin marks at_risk start extent incidence"
     ),
     "hazard-effects": Record("density.survival.effects.Effects", "covariates sines centre spread pairs"),
     "multiplicative-hazard": Record("density.survival.forms.Multiplicative", "offset basis shapes mix"),

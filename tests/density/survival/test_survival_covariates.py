@@ -120,7 +120,11 @@ def test_bands_and_intervals_hold_the_truth(rng):
     truth, t = law("proportional", subject), T.ravel()
     frames = [result.conf_band(x=t, curve=curve, exog=subject) for curve in ("sf", "hazard")]
     frames += [result.quantiles(0.5, exog=subject), result.restricted_means(0.4, exog=subject)]
-    for frame, true in zip(frames, [truth.sf(t), truth.pdf(t) / truth.sf(t), truth.median(), 0.4 * truth.sf(np.linspace(0, 0.4)).mean()], strict=True):
+    for frame, true in zip(
+        frames,
+        [truth.sf(t), truth.pdf(t) / truth.sf(t), truth.median(), 0.4 * truth.sf(np.linspace(0, 0.4)).mean()],
+        strict=True,
+    ):
         assert ((frame["ci_lower"] <= true) & (true <= frame["ci_upper"])).all()
         assert (frame["ci_upper"] / frame["ci_lower"]).min() < 2.5
     with pytest.raises(ss.StatselError, match="one subject at a time"):

@@ -23,6 +23,7 @@ RECORDINGS = {
     "rounded down": lambda t, rng: np.floor(t),
     "rounded": lambda t, rng: np.rint(t),
     "in visits": lambda t, rng: 3 * np.ceil(t / 3),
+    "in uneven visits": lambda t, rng: np.array([0.5, 1, 3, 6, 10, 99])[np.searchsorted([0.5, 1, 3, 6, 10], t)],
 }
 
 
@@ -33,6 +34,19 @@ def test_whole_periods_agree_with_kaplan_meier(rng, recording, n):
     result = fit(censor(life, rng.uniform(0, 15, n) if recording == "in visits" else rng.integers(1, 12, n)))
     steps = result.kaplan_meier
     assert (np.abs(result.sf(steps.index) - steps["survival"]) < 3.2 * steps["se"]).all()
+
+
+@pytest.mark.parametrize("recorded", [np.rint, np.asarray])
+def test_heaps_are_spread(rng, recorded):
+    truth, t = stats.weibull_min(1.5, scale=40), np.arange(3, 75)
+    life = truth.rvs(20_000, random_state=rng)
+    result = fit(
+        censor(np.where(rng.random(20_000) < 0.5, 6 * np.rint(life / 6), recorded(life)), rng.uniform(0, 200, 20_000))
+    )
+    np.testing.assert_allclose(result.sf(t), truth.sf(t), atol=0.022)
+    np.testing.assert_allclose(result.hazard(t[7:]), (truth.pdf(t) / truth.sf(t))[7:], rtol=0.12)
+    band = result.conf_band(x=t)
+    assert ((band["ci_lower"] < truth.sf(t)) & (truth.sf(t) < band["ci_upper"])).all()
 
 
 def test_a_fit_that_strays_is_mended():
@@ -86,6 +100,8 @@ def test_cumulative_incidence(rivals, at_once):
 
 
 def test_censoring_must_be_the_first_category(rivals):
+    coded = rivals.assign(e=rivals["e"].cat.codes)
+    assert fit(coded, "Surv(t, factor(e)) ~ 1").causes == (1, 2)
     named = rivals["e"].map({"lost": "censored", "early": "cancer", "late": "other"}).astype(str)
     with pytest.raises(ss.StatselError, match="The first must mean censoring"):
         fit(rivals.assign(e=named.astype("category")))
@@ -108,7 +124,10 @@ def test_intervals_and_bands_cover(rng):
         frames += [result.quantiles(0.5), result.restricted_means(2)]
         missed += [((f["ci_lower"] > v) | (f["ci_upper"] < v)).any() for f, v in zip(frames, wanted, strict=True)]
     assert missed.max() <= 5
-    assert all((frame["ci_upper"] / frame["ci_lower"]).min() < ratio for frame, ratio in zip(frames, [1.3, 3.5, 1.5, 1.3], strict=True))
+    assert all(
+        (frame["ci_upper"] / frame["ci_lower"]).min() < ratio
+        for frame, ratio in zip(frames, [1.3, 3.5, 1.5, 1.3], strict=True)
+    )
 
 
 @pytest.mark.parametrize("family", ["auto", "kernel"])
@@ -128,7 +147,9 @@ def test_a_point_mass_is_the_likeliest_time(rng):
 def test_findings_are_true_of_the_rows(rng):
     life = rng.exponential(10, 3000)
     words = " ".join(fit(censor(life, 5.0)).findings())
-    share, time = (float(words.split(before)[1].split(after)[0]) for before, after in (("estimated ", "%"), (" at t ", " ")))
+    share, time = (
+        float(words.split(before)[1].split(after)[0]) for before, after in (("estimated ", "%"), (" at t ", " "))
+    )
     assert share == pytest.approx(100 * np.mean(life > time), abs=1) and "median is not reached" in words
 
 
