@@ -1,4 +1,4 @@
-"""Coverage, width, family-wise error and power of the means and the multiple tests, beside the usual recipes.
+"""Widths of intervals and power on skewed data, beside the usual recipes. error_rates.py has the study of levels.
 
 Usage: python benchmarks/means_and_tests.py [STUDY ...] [--replicates N]
 """
@@ -63,7 +63,10 @@ def error_and_power(sample, model, shift, replicates, rng, alternative="two-side
 
     def decisions(data):
         built = model(data)
-        fits = built.fit(B=RESAMPLES, rng=rng, alternative=alternative), built.fit("holm", alternative=alternative)
+        fits = (
+            built.fit(B=RESAMPLES, rng=rng, alternative=alternative),
+            built.fit("holm", test="t", alternative=alternative),
+        )
         return [fit.reject.to_numpy() for fit in fits]
 
     errors = np.mean([np.any(decisions(sample()), axis=1) for _ in range(replicates)], axis=0)
@@ -114,15 +117,16 @@ def groups(replicates, rng):
         yield {"law": law, "sizes": sizes, "ratio": ratio, "unequal": unequal, **row}
 
 
-def pairs(replicates, rng):
-    """The FWER of pairwise() over six groups with equal means. The smallest has `ratio` times the others' sd."""
-    for law, sizes, ratio in product(
-        LAWS, ((30,) * 6, (10, 20, 40, 80, 160, 320), (50, 50, 100, 200, 400, 800)), (1, 3)
-    ):
-        group = np.repeat(np.arange(6), sizes)
-        samples = draw(law, len(group), replicates, rng).T * np.where(group == 0, ratio, 1)
-        fits = (ss.RobustMean.from_formula("y ~ group", {"y": y, "group": group}).fit() for y in samples)
-        yield {"law": law, "sizes": sizes, "ratio": ratio, "FWER": np.mean([f.pairwise().reject.any() for f in fits])}
+def bounded(replicates, rng):
+    """95% intervals for data from 0 to 1: how often betting misses, and its median width beside other intervals'."""
+    for (a, b), n in product(((2, 18), (1, 1), (0.05, 0.45)), (30, 200, 2000)):
+        y = rng.beta(a, b, (n, replicates))
+        lower, upper = ss.RobustMean(y, bounds=(0, 1)).fit().bounds()
+        yield {
+            "beta": (a, b), "n": n, "missed": 1 - covered(lower - a / (a + b), upper - a / (a + b)),
+            "betting": np.median(upper - lower), "Hoeffding": np.sqrt(2 * np.log(2 / ALPHA) / n),
+            "t": np.median(2 * stats.sem(y) * stats.t.isf(ALPHA / 2, n - 1)),
+        }  # fmt: skip
 
 
 def guaranteed(replicates, rng):
@@ -176,7 +180,7 @@ def memory(replicates, rng):
 
 
 STUDIES = {
-    study.__name__: study for study in (intervals, columns, one_sided, groups, pairs, guaranteed, separation, memory)
+    study.__name__: study for study in (intervals, columns, one_sided, groups, bounded, guaranteed, separation, memory)
 }
 
 

@@ -163,12 +163,12 @@ class Matrix:
         return self.dropped == self.unlabelled
 
     def table(self) -> Floats:
-        """Return the values, which must have been kept and not edited since."""
+        """Return the values for a result that reads them later. They must have been kept, and not edited since."""
         return unchanged(present(self.values))
 
     def by_group(self) -> Floats:
         """Return the rows, one group after another."""
-        values = self.table()
+        values = present(self.values)
         if self.groups is None:
             return values
         return values[np.argsort(self.groups.astype(np.min_scalar_type(len(self.levels))), kind="stable")]

@@ -5,22 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from statsel.arrays import Ints
 from statsel.data.scale import Scale
-from statsel.means.plots import plot_means
-from statsel.multitest.plots import MOST_NAMED
+from statsel.means.plots import draw_panels, panel_rows
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.report.summary import Summary
+from statsel.subgaussian import wording
+from statsel.subgaussian.forest import size_of
 from statsel.subgaussian.radii import MedianBound
-from statsel.subgaussian.wording import ESTIMATORS, SOURCES, as_text, counted, name_of, percent, series_name
+from statsel.subgaussian.wording import ESTIMATORS, SOURCES, as_text, counted, group_name, percent, series_name
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
     from statsel.means.result import RobustMeanResult
 
 SHOWN, LISTED = 40, 10_000  # rows in print, and rows that a page can unfold
-MOST_DESCRIBED = 4  # columns that get a sentence and a picture each
+SAME = 0.05  # estimates within this share of their intervals of the ordinary means are quoted as those means
+MOST_DESCRIBED = 3  # columns that get a sentence each
 
 
 def _title(result: "RobustMeanResult") -> str:
@@ -56,82 +55,77 @@ def _tables(result: "RobustMeanResult") -> list[Table]:
         return Table(title, ["", *header], rows, note, SHOWN, len(result.labels) - len(rows))
 
     level = f"Each interval has level {percent(1 - result.alpha)} on its own ({result.guarantee})."
-    unit = "cluster's value" if matrix.n_clusters else "value"
-    without = f"extreme is the {unit} farthest from the ordinary mean, and mean_without is that mean without it."
+    without = "extreme is the value farthest from the ordinary mean, and mean_without is that mean without it."
     first = [*frame.columns[: frame.columns.get_loc("mean") + 1]]
     return [
-        table("Means", first, f"{level} mean is the ordinary mean."),
+        table("Means", first, f"{level} mean is the ordinary {'weighted ' * matrix.weighted}mean."),
         table("The pull of the most extreme value", ["sd", "extreme", "mean", "mean_without"], without),
     ]
 
 
-def _sentence(result: "RobustMeanResult", bounds: Any, position: int) -> str:
-    """Return one estimate with its interval."""
-    matrix, estimate = result.model.matrix, result.found.estimate[position]
-    lower, upper = (float(ends[position]) for ends in bounds)
-    show = partial(_rounded, matrix.scales.get(position // len(matrix.levels), Scale()), upper - lower)
-    interval = f"{percent(1 - result.alpha)} interval {show(lower)} to {show(upper)}"
-    return f"{show(float(estimate))} ({interval if np.isfinite(upper - lower) else 'no interval'})"
-
-
-def _rounded(scale: Scale, width: float, value: float) -> str:
-    """Return a value to about a hundredth of the width of its interval."""
-    if not 0 < width < np.inf:
-        return scale.describe(value)
-    return scale.describe(round(value, 2 - int(np.floor(np.log10(width)))) if scale.plain else value, width)
+def _finding(result: "RobustMeanResult", bounds: Any, column: int) -> str | None:
+    """Return a column's mean, or the least and the greatest of its groups' means, with their intervals."""
+    matrix, found, k = result.model.matrix, result.found, len(result.model.matrix.levels)
+    if np.isnan(estimates := found.estimate[column * k : (column + 1) * k]).all():
+        return None
+    bulk = slice(column * k, (column + 1) * k)
+    widths = (bounds[1] - bounds[0])[bulk]
+    robust = bool((np.abs(estimates - found.mean[bulk]) > SAME * widths).any())
+    quoted = estimates if robust else np.where(np.isnan(estimates), np.nan, found.mean[bulk])
+    share, figures = result.is_share(column), []
+    for group in dict.fromkeys([int(np.nanargmin(quoted)), int(np.nanargmax(quoted))]):
+        lower, upper, mean = (float(each[bulk][group]) for each in (*bounds, found.mean))
+        show = partial(wording.mean_in_words, matrix.scales.get(column, Scale()), share, (upper - lower) / 4)
+        estimate, interval = (
+            show(float(quoted[group])),
+            f"{percent(1 - result.alpha)} interval {show(lower)} to {show(upper)}",
+        )
+        asides = [interval if np.isfinite(upper - lower) else "no interval"]
+        asides += [f"ordinary mean {show(mean)}"] * (estimate != show(mean))
+        figures.append(f"{estimate}{f' in {group_name(matrix, group)}' * (k > 1)} ({'; '.join(asides)})")
+    what = wording.quantity(matrix, column, share=share, robust=robust, guarantee=result.guarantee)
+    if k <= 2 or len(figures) == 1:
+        return f"The {what} is {' and '.join(figures)}."
+    return f"Over the {k:,} groups of {matrix.grouping}, the {what} runs from {figures[0]} to {figures[1]}."
 
 
 def _findings(result: "RobustMeanResult") -> list[str]:
-    matrix, found, findings = result.model.matrix, result.found, []
-    say, k = partial(_sentence, result, result.bounds()), len(matrix.levels)
-    for column, name in enumerate(matrix.names[:MOST_DESCRIBED]):
-        if np.isnan(estimates := found.estimate[column * k : (column + 1) * k]).all():
-            continue
-        if k == 1:
-            findings.append(f"The mean of {name} is {say(column)}.")
-            continue
-        low, high = (int(extreme(estimates)) for extreme in (np.nanargmin, np.nanargmax))
-        findings.append(
-            f"Over the {k:,} groups of {matrix.grouping}, the mean of {name} runs from {say(column * k + low)} for "
-            f"{name_of(matrix.levels[low])} to {say(column * k + high)} for {name_of(matrix.levels[high])}."
-        )
-    if (more := len(matrix.names) - MOST_DESCRIBED) > 0:
-        findings.append(f"The table has {counted(more, 'more column')}.")
-    return findings
+    columns, bounds = len(result.model.matrix.names), result.bounds()
+    described = columns if columns <= MOST_DESCRIBED else MOST_DESCRIBED - 1
+    findings = [finding for column in range(described) if (finding := _finding(result, bounds, column))]
+    return findings + [f"The table has {counted(columns - described, 'more column')}."] * (columns > described)
 
 
-def _draw(result: "RobustMeanResult", positions: Ints, canvas: "Canvas") -> None:
-    plot_means(result, canvas.add_subplot(), positions)
-
-
-def _figures(result: "RobustMeanResult") -> list[Figure]:
-    matrix, everything = result.model.matrix, np.arange(len(result.labels))
-    subjects = matrix.names if len(matrix.names) <= MOST_DESCRIBED else ["each column"]
-    figures = []
-    for what, positions in zip(subjects, np.split(everything, len(subjects)), strict=True):
-        height = max(1.6, 1.2 + 0.2 * len(positions)) if len(positions) <= MOST_NAMED else 3.8
-        caption = f"The mean of {what}, with {percent(1 - result.alpha)} intervals ({result.guarantee})."
-        alt = f"A forest plot of {counted(len(positions), 'mean')}."
-        figures.append(Figure(partial(_draw, result, positions), caption, alt, (6.4, height)))
-    return figures
+def _figure(result: "RobustMeanResult") -> Figure:
+    rows = [len(part) for part in panel_rows(result)]
+    caption = f"The estimates, each with its own {percent(1 - result.alpha)} interval."
+    caption += f" Only the first {len(rows)} columns are drawn." * (sum(rows) < len(result.labels))
+    alt = f"A forest plot of {counted(sum(rows), 'mean')}."
+    return Figure(lambda canvas: draw_panels(result, canvas, {}), caption, alt, size_of(rows))
 
 
 def _methods(result: "RobustMeanResult") -> tuple[str, list[str]]:
-    method = "lee_valiant" if result.method == "auto" else result.method
-    cited, reference = SOURCES[method]
+    matrix, method = result.model.matrix, "lee_valiant" if result.method == "auto" else result.method
+    cited, *references = SOURCES[method]
     text = f"Means were estimated by {'the ' if method in ('mom', 'lepski') else ''}{ESTIMATORS[method]} ({cited})"
     if result.method == "auto":
         text += ", with the ordinary mean as its pilot, after pulling in any wild values"
+        text += "; proportions and columns that are mostly one value have the ordinary mean"
     if method == "lee_valiant":
-        text += ". Intervals are Student's, lengthened on the side of the longer tail by a Cornish–Fisher correction"
-        text += (", or Wilson's for proportions" if result.found.binary.any() else "") + ", and are asymptotic."
-    elif result.guarantee == "finite-sample":
-        text += ". Intervals hold at any sample size, for independent data whose standard deviation is at most sigma."
+        text += f". Intervals are Student's, {wording.CALIBRATION[0]}, and are asymptotic."
+        design, sources = wording.design_methods(matrix, proportions=bool(result.found.binary.any()))
+        current = result.found.summaries is not None  # the first release had other limits for these
+        return text + design * current, [*references, wording.CALIBRATION[1], *sources * current]
+    if result.guarantee == "finite-sample":
+        known = (
+            "that lie within the bounds" if result.model.sigma is None else "whose standard deviation is at most sigma"
+        )
+        text += f". Intervals hold at any sample size, for independent data {known}."
     else:
         text += ". Intervals use its deviation bound with the sample's standard deviation, and so are asymptotic."
-    if result.model.matrix.n_clusters:
-        text += f" The independent units were {result.model.matrix.n_clusters:,} clusters."
-    return text, [reference]
+    return text + (
+        f" The independent units were {matrix.n_clusters:,} clusters." if matrix.n_clusters else ""
+    ), references
 
 
 def summary(result: "RobustMeanResult") -> Summary:
@@ -147,7 +141,7 @@ def section(result: "RobustMeanResult") -> Section:
         findings=_findings(result),
         data=Facts("Data and method", _head(result)),
         notes=result.notes,
-        figures=_figures(result),
+        figures=[_figure(result)],
         tables=[means],
         diagnostics=[pull],
         methods=paragraph,

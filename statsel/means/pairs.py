@@ -27,6 +27,8 @@ def compare_pairs(result: "RobustMeanResult", how: Procedure, control: Any, rng:
     position = control_group(matrix, control)
     layout, summaries, units = Layout.of_pairs(matrix, position), found.summaries or _from_first_release(result), None
     if how.test == "auto" and (matrix.n_clusters is not None or (how.B is not None and matrix.values is not None)):
+        if matrix.reduced is None:
+            matrix.table()  # refuses rows that were left out on saving, or edited since
         summaries, units = summarise(matrix)
     family = Family(matrix, summaries, units, layout, np.zeros(len(layout.column)))
     if how.test == "auto":
@@ -38,7 +40,7 @@ def compare_pairs(result: "RobustMeanResult", how: Procedure, control: Any, rng:
     return MultipleTestResult(
         model=result.model, nobs=result.nobs, n_dropped=result.n_dropped, call=f"{result.call}.{options}",
         seed=result.seed if how.B is None else describe_seed(rng), subject=subject, method=how.method, test=how.test,
-        notes=(*result.notes, *hypotheses.decision_notes(fields, subject.labels, how.method)),
+        notes=(*result.notes, *hypotheses.decision_notes(fields["evidence"], subject.labels, how.method)),
         alpha=how.alpha, alternative=how.alternative, **fields,
     )  # fmt: skip
 

@@ -1,51 +1,79 @@
 """The forest plot of means."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from statsel.arrays import Floats, Ints
-from statsel.multitest.plots import MOST_NAMED, MOST_POINTS, key_above, name_rows
-from statsel.report.axes import ACCENT, FAINT, MAIN, axes_or_new, label
-from statsel.subgaussian.wording import percent, series_name
+from statsel.report.axes import ACCENT, axes_or_new, label
+from statsel.subgaussian import forest
+from statsel.subgaussian.wording import name_of, percent, series_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
     from statsel.means.result import RobustMeanResult
 
+VISIBLE = 0.004  # the share of the axis by which the ordinary mean must differ from the estimate to be marked
 
-def plot_means(result: "RobustMeanResult", ax: "Axes | None", positions: Ints, style=None) -> "Axes":
-    """Draw the means at `positions`: by name if they are few, and in ascending order otherwise."""
-    ax, found, matrix = axes_or_new(ax), result.found, result.model.matrix
-    named = len(positions) <= MOST_NAMED
-    positions = positions if named else positions[np.argsort(found.estimate[positions])]
-    lower, upper = (ends[positions] for ends in result.bounds())
-    rows, estimate, image = np.arange(len(positions)), found.estimate[positions], len(positions) > MOST_POINTS
-    interval = f"{percent(1 - result.alpha)} interval"
-    ax.hlines(rows, lower, upper, MAIN if named else FAINT, lw=1.5 if named else 1, label=interval, rasterized=image)
-    ax.plot(estimate, rows, "o", color=MAIN, ms=5 if named else 1.5, label="estimate", zorder=3, rasterized=image)
-    if named:
-        _ordinary_means(ax, found.mean[positions], rows)
-        name_rows(ax, [series_name(matrix, position) for position in positions.tolist()])
-    columns = np.unique(positions // len(matrix.levels)).tolist()
-    what = f"mean of {matrix.names[columns[0]]}" if len(columns) == 1 else "mean"
-    if len(columns) == 1 and (scale := matrix.scales.get(columns[0])) is not None:
-        what += (", in days" if scale.kind != "number" else "") + (
-            f" from {scale.describe(0.0)}" if scale.kind != "duration" else ""
-        )
-    label(ax, what, (matrix.grouping or "") if named else "rank of the estimate")
-    key_above(ax)
+
+def panel_rows(result: "RobustMeanResult") -> list[Ints]:
+    """Return the positions of the means in each panel. Columns may differ in units, so a few get one each."""
+    matrix, everything = result.model.matrix, np.arange(len(result.labels))
+    if len(matrix.names) <= forest.MOST_PANELS:
+        return np.split(everything, len(matrix.names))
+    return [everything] if len(matrix.levels) == 1 else np.split(everything, len(matrix.names))[: forest.MOST_PANELS]
+
+
+def plot_means(result: "RobustMeanResult", ax: "Axes | None", style: dict[str, Any]) -> "Axes":
+    """Draw all the means on `ax`, or in panels on a new figure, and return the first axes."""
+    if ax is None:
+        return draw_panels(result, None, style)
+    _forest(result, axes_or_new(ax), np.arange(len(result.labels)), style)
+    forest.key_above(ax, [ax])
     return ax
 
 
-def _ordinary_means(ax: "Axes", means: Floats, rows: Ints) -> None:
-    """Mark the ordinary means. One that would dwarf the intervals becomes an arrow at the edge."""
-    left, right = ax.get_xlim()
-    shown = np.clip(means, left - (right - left) / 2, right + (right - left) / 2)
-    inside = shown == means
-    name = "ordinary mean"
-    ax.plot(shown[inside], rows[inside], "|", color=ACCENT, ms=11, mew=1.5, label=name if inside.any() else None)
+def draw_panels(result: "RobustMeanResult", figure: "Figure | None", style: dict[str, Any]) -> "Axes":
+    """Draw the panels on `figure`, or on a new one, and return the first."""
+    parts = panel_rows(result)
+    rows = [len(part) for part in parts]
+    axes = forest.panels(rows, figure, forest.size_of(rows))
+    for ax, positions in zip(axes, parts, strict=True):
+        _forest(result, ax, positions, style)
+    forest.key_above(axes[0], axes)
+    return axes[0]
+
+
+def _forest(result: "RobustMeanResult", ax: "Axes", positions: Ints, style: dict[str, Any]) -> None:
+    """Draw the means at `positions`, from the greatest down within each column."""
+    found, matrix, k = result.found, result.model.matrix, len(result.model.matrix.levels)
+    positions = positions[np.lexsort((-found.estimate[positions], positions // k * (k > 1)))]
+    columns = np.unique(positions // k).tolist()
+    share = all(result.is_share(column) for column in columns)
+    values = np.array([found.estimate, *result.bounds(), found.mean])[:, positions] * (100 if share else 1)
+    limits = forest.span(*values[:3])
+    key = {"label": f"estimate and {percent(1 - result.alpha)} interval"}
+    forest.draw_rows(ax, values[:3], np.ones(len(positions), bool), limits, key | style)
+    if len(positions) <= forest.MOST_NAMED:
+        _ordinary_means(ax, values[3], values[0], limits)
+    by_group = len(columns) == 1 and k > 1
+    forest.name_rows(
+        ax, [name_of(matrix.levels[at % k]) if by_group else series_name(matrix, at) for at in positions.tolist()]
+    )
+    what = matrix.names[columns[0]] if len(columns) == 1 else "mean"
+    if len(columns) == 1 and (scale := matrix.scales.get(columns[0])) is not None:
+        what += ", in days" * (scale.kind != "number") + f" from {scale.describe(0.0)}" * (scale.kind != "duration")
+    label(ax, what + " (%)" * share, "rank of the estimate" * (len(positions) > forest.MOST_NAMED))
+
+
+def _ordinary_means(ax: "Axes", means: Floats, estimates: Floats, limits: tuple[float, float]) -> None:
+    """Mark the ordinary means that differ from their estimates. One off the scale becomes an arrow at the edge."""
+    width, rows = limits[1] - limits[0], np.arange(len(means))
+    shown, name = np.clip(means, limits[0] + width / 100, limits[1] - width / 100), "ordinary mean"
+    if (inside := (shown == means) & (np.abs(means - estimates) > VISIBLE * width)).any():
+        ax.plot(shown[inside], rows[inside], "|", color=ACCENT, ms=11, mew=1.5, label=name)
     for beyond, arrow in ((means > shown, ">"), (means < shown, "<")):
         if beyond.any():
             ax.plot(shown[beyond], rows[beyond], arrow, color=ACCENT, ms=5, label=f"{name}, off the scale")

@@ -75,8 +75,27 @@ class RobustMeanResult(Result):
         """The estimated means."""
         return pd.Series(self.model.matrix.restore(self.found.estimate), self.labels, name="estimate", copy=True)
 
+    def is_share(self, column: int) -> bool:
+        """Return whether a column holds zeros and ones, whose mean is a rate.
+
+        Parameters
+        ----------
+        column
+            The position of the column.
+        """
+        at, summaries = column * len(self.model.matrix.levels), self.found.summaries
+        return bool(
+            self.found.binary[at] and (summaries is None or (summaries.failure[at], summaries.success[at]) == (0, 1))
+        )
+
     def bounds(self, alpha: float | None = None) -> tuple[Floats, Floats]:
-        """Return the ends of `conf_int` as arrays of plain numbers."""
+        """Return the ends of `conf_int` as arrays of plain numbers.
+
+        Parameters
+        ----------
+        alpha
+            As for `conf_int`.
+        """
         alpha, found = self.alpha if alpha is None else probability("alpha", alpha), self.found
         below, above = found.margin.reach(alpha, 2)
         lower, upper = found.centre - below, found.centre + above
@@ -166,13 +185,13 @@ class RobustMeanResult(Result):
         Parameters
         ----------
         ax
-            The axes to draw on; by default those of a new figure.
+            The axes to draw on; by default a new figure has a panel for each column, and the first is returned.
         **style
             `color`, `label` and Matplotlib's other line options.
         """
         from statsel.means.plots import plot_means
 
-        return plot_means(self, ax, np.arange(len(self.labels)), style)
+        return plot_means(self, ax, style)
 
     def summary(self) -> "Summary":
         from statsel.means.document import summary

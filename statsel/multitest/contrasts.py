@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from statsel import limits
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Bools, Floats, Ints
 from statsel.data.matrix import Matrix
 from statsel.errors import StatselError, suggestion
 from statsel.multitest.evidence import Evidence
@@ -18,10 +18,11 @@ from statsel.subgaussian.fit import Estimates, refuse_level
 from statsel.subgaussian.margins import DifferenceMargin, Margin, StudentMargin
 from statsel.subgaussian.radii import Bound
 from statsel.subgaussian.summaries import Summaries
-from statsel.subgaussian.wording import name_of
+from statsel.subgaussian.wording import NEGLIGIBLE, name_of
 
+FEW_COUNTS = 200  # more counts either pass 1, or are so rare that binomial limits serve
 BETTING_PAIRS = 20_000  # each holds a table of limits
-CENTRE_STEPS, CENTRE_HALVINGS = 3, 12  # to find the mean that several groups would share, which need not be precise
+CENTRE_STEPS, CENTRE_HALVINGS = 3, 5  # to find the mean that several groups would share, which need not be precise
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,8 @@ class Layout:
     """Which means each hypothesis is about. It has a `column`, and compares the group `second` with `first`.
 
     Those are None for one mean, and for all the groups of a column together. `means` and `sizes` have a row for each
-    column and a column for each group, and `shares` marks the columns of zeros and ones.
+    column and a column for each group, `shares` marks the columns of zeros and ones, and `robust` those whose `means`
+    are not the ordinary ones.
     """
 
     column: Ints
@@ -37,7 +39,8 @@ class Layout:
     second: Ints | None = None
     means: Floats | None = None
     sizes: Ints | None = None
-    shares: Any = None
+    shares: Bools | None = None
+    robust: Bools | None = None
 
     @classmethod
     def of_pairs(cls, matrix: Matrix, control: int | None) -> "Layout":
@@ -58,7 +61,8 @@ class Layout:
     def described(self, matrix: Matrix, means: Floats, found: Summaries) -> "Layout":
         """Return the layout with the `means` that were compared."""
         shares = ((found.failure == 0) & (found.success == 1))[:: found.groups]
-        return replace(self, means=means.reshape(len(matrix.names), -1), sizes=matrix.counts.T, shares=shares)
+        robust = (np.abs(means - found.mean) > NEGLIGIBLE * found.se).reshape(-1, found.groups).any(axis=1)
+        return replace(self, means=means.reshape(-1, found.groups), sizes=matrix.counts.T, shares=shares, robust=robust)
 
 
 def control_group(matrix: Matrix, control: Any) -> int | None:
@@ -84,6 +88,11 @@ def one_sample(found: Summaries, null: Floats, *, plain: bool, least_variance: f
     short = found.n < 2
     if least_variance:
         found = replace(found, se=np.where(found.se == 0, np.sqrt(least_variance / np.maximum(found.n, 1)), found.se))
+    # A few counts can be all zeros and ones. They are no proportion if the null value is one or more, and beside
+    # other counts they get Student's limits as well as the binomial ones.
+    found = replace(found, failure=np.where((found.failure <= null) & (null < found.success), found.failure, np.nan))
+    if found.n.max() < FEW_COUNTS and ((found.low == 0) & ~found.proportion & (found.se > 0)).any():
+        found = replace(found, independent=False)
     margin = _student(found.se, found.df) if plain else found.margin(shared=True)
     return Evidence(found.centre, found.centre, null, margin, found.n, (found.se == 0) & ~short, short)
 

@@ -6,19 +6,22 @@ import numpy as np
 
 from statsel.arrays import Ints
 from statsel.multitest.corrections import CORRECTIONS
-from statsel.multitest.plots import MOST_NAMED
+from statsel.multitest.effects import Effects
+from statsel.multitest.findings import RATES, findings
+from statsel.multitest.plots import pictures
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
-from statsel.report.numbers import format_value
 from statsel.report.summary import Summary
-from statsel.subgaussian.wording import ESTIMATORS, NAMED, SOURCES, as_text, counted, name_of, percent
+from statsel.subgaussian import wording
+from statsel.subgaussian.calibration import ContrastMargin, MeanMargin
+from statsel.subgaussian.wording import ESTIMATORS, SOURCES, as_text, counted, name_of, percent
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from statsel.multitest.evidence import Evidence
     from statsel.multitest.result import MultipleTestResult
 
 BETA = 0.2  # the chance of a miss at which separation rates are quoted
 SHOWN, LISTED = 25, 10_000  # rows in print, and rows that a page can unfold
+LISTED_REJECTIONS = 100_000
 SHOWN_STEPS = 10
 
 _HOLM = (
@@ -34,7 +37,6 @@ _WESTFALL = (
     "Westfall and Young, 1993",
     "Westfall, P. H. and Young, S. S. (1993). Resampling-Based Multiple Testing. Wiley.",
 )
-_LANGSRUD = ("Langsrud, 2005", "Langsrud, Ø. (2005). Rotation tests. Statistics and Computing 15.")
 _BENJAMINI = (
     "Benjamini and Hochberg, 1995",
     "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate: a practical and powerful approach "
@@ -45,26 +47,34 @@ _SEPARATION = (
     "Fromont, M., Lerasle, M. and Reynaud-Bouret, P. (2016). Family-wise separation rates for multiple testing. "
     "Annals of Statistics 44.",
 )
-_RATES = {"FWER": "family-wise error rate", "FDR": "false discovery rate"}
+_ZOU = (
+    "Zou, G. Y. and Donner, A. (2008). Construction of confidence limits about effect measures: a general approach. "
+    "Statistics in Medicine 27."
+)
 
 
 def _test_name(result: "MultipleTestResult") -> str:
     evidence = result.evidence
     if evidence is None:
         return "given"
-    if result.test not in ("t", "auto", "permutation"):
-        return ESTIMATORS[str(result.test)]
-    if result.subject.kind == "pairs":
-        return "Welch's t, stretched for skewness"
+    if result.test in ESTIMATORS:
+        return ESTIMATORS[result.test]
     if evidence.root is not None:
-        return "Welch's F"
-    return "Welch's t" if evidence.groups is not None and evidence.groups.max() == 2 else "Student's t"
+        return "Welch's F" + ", allowing for skewness" * _calibrated(result)
+    name = "Student's t" if result.subject.kind in ("means", "basis") else "Welch's t"
+    name = "paired t" if evidence.compared is not None else name
+    return name + ", allowing for skewness" * _calibrated(result)
+
+
+def _calibrated(result: "MultipleTestResult") -> bool:
+    return result.test == "auto" and result.evidence is not None and not result.evidence.permuted
 
 
 def _head(result: "MultipleTestResult") -> list[tuple[str, Any]]:
     items: list[tuple[str, Any]] = []
     if result.evidence is not None:
         items = [("No. observations", result.nobs), ("No. dropped", result.n_dropped)]
+        items += [("No. clusters", clusters)] if (clusters := result.model.matrix.n_clusters) is not None else []
     items += [("No. tested", result.n_tests), ("No. rejected", int(np.count_nonzero(result.step)))]
     items += [("Method", result.method)]
     if result.evidence is not None:
@@ -78,26 +88,33 @@ def _ranking(result: "MultipleTestResult") -> Ints:
     """Return the positions of the first hypotheses to list: the strongest, if they are many."""
     if len(result.raw) <= SHOWN:
         return np.arange(len(result.raw))
-    near = np.arange(len(result.raw)) if len(result.raw) <= LISTED else np.argpartition(result.raw, LISTED)[:LISTED]
+    most = max(LISTED, min(int(np.count_nonzero(result.step)), LISTED_REJECTIONS))
+    near = np.arange(len(result.raw)) if len(result.raw) <= LISTED else np.argpartition(result.raw, most - 1)[:most]
     return near[np.lexsort((result.raw[near], result.adjusted[near]))]
 
 
-def _hypotheses_table(result: "MultipleTestResult") -> Table:
-    positions = _ranking(result)
-    frame = result.summary_frame().iloc[positions]
-    rows = [[name_of(label), *row] for label, *row in frame.itertuples(name=None)]
+def _hypotheses_table(result: "MultipleTestResult", *, for_report: bool) -> Table:
+    """Return the table. A report lists every rejection, and has the two means in place of the statistics."""
+    positions, frame, evidence = _ranking(result), result.summary_frame(), result.evidence
+    notes = [f"The estimate is the {result.subject.effect}."] if evidence is not None else []
+    if for_report and evidence is not None:
+        frame = frame.drop(columns=["t", "F", "pvalue", "clusters"], errors="ignore")
+        frame = frame[sorted(frame, key=lambda name: name in ("pvalue_adj", "reject"))]
+        if (compared := Effects(result, evidence).compared) is not None and not result.model.matrix.scales:
+            frame.insert(1, "baseline", compared[0])
+            notes.append("The baseline is the mean that the other is compared with.")
+    rows = [[name_of(label), *row] for label, *row in frame.iloc[positions].itertuples(name=None)]
     if result.subject.kind == "means" and (scales := result.model.matrix.scales):
         for row, column in zip(rows, positions.tolist(), strict=True):
             row[1:] = [as_text(scales.get(column), value) for value in row[1:]]
-    notes = [f"The estimate is the {result.subject.effect}."] if result.evidence is not None else []
     notes += [
         f"The intervals hold together at {percent(1 - result.alpha)} ({result.guarantee})."
     ] * result.has_intervals
-    notes += (
-        ["n counts clusters."] if result.evidence is not None and result.model.matrix.n_clusters is not None else []
-    )
+    if evidence is not None and evidence.clusters is None and result.model.matrix.n_clusters is not None:
+        notes.append("n counts clusters.")
     notes += ["The strongest evidence comes first."] if len(result.raw) > SHOWN else []
-    return Table("Hypotheses", ["", *frame], rows, " ".join(notes), SHOWN, len(result.raw) - len(rows))
+    shown = max(SHOWN, int(np.count_nonzero(result.step)) * for_report)
+    return Table("Hypotheses", ["", *frame], rows, " ".join(notes), shown, len(result.raw) - len(rows))
 
 
 def _steps_table(result: "MultipleTestResult") -> list[Table]:
@@ -111,81 +128,77 @@ def _has_rates(result: "MultipleTestResult") -> bool:
     return result.evidence is not None and result.error_rate == "FWER"
 
 
-def _varied(rates: "pd.Series") -> bool:
-    return bool(rates.max() > 1.1 * rates.median())
-
-
-def _rates(result: "MultipleTestResult") -> list[Facts]:
+def _rates(result: "MultipleTestResult") -> list[Facts | Table]:
+    """Return the effects that would have been found. Columns may differ in units, so each has its own."""
     if not _has_rates(result):
         return []
-    each, every = result.separation_rates(BETA), result.separation_rate(BETA)
-    items: list[tuple[str, Any]] = [("Any one effect", float(each.max())), ("All effects at once", every)]
-    items += [("Median hypothesis", float(each.median()))] * _varied(each)
-    items += [("Kind", "upper bound" if result.guarantee == "finite-sample" else "estimate")]
+    each, title = result.separation_rates(BETA), f"Smallest effect found with {percent(1 - BETA)} power"
+    kind = "upper bound" if result.guarantee == "finite-sample" else "estimate"
+    if len(result.model.matrix.names) > 1 and result.subject.kind != "basis":
+        rows = [[name_of(label), rate] for label, rate in each.iloc[_ranking(result)].items()]
+        note = f"Each {kind} is a distance from the null value, in its column's units."
+        return [Table(title, ["", "effect"], rows, note, SHOWN_STEPS, len(each) - len(rows))]
+    every = result.separation_rate(BETA)
+    items: list[tuple[str, Any]] = [
+        ("Any one effect", float(each.max())),
+        ("All effects at once", every),
+        ("Kind", kind),
+    ]
     if result.subject.minimax is not None and (bound := result.minimax_rate(BETA)) > 0:
         items += [("Minimax lower bound", bound), ("Ratio to the bound", every / bound)]
-    return [Facts(f"Smallest effect found with {percent(1 - BETA)} power", items)]
+    return [Facts(title, items)]
 
 
-def _findings(result: "MultipleTestResult") -> list[str]:
-    rejected = [position for position in _ranking(result).tolist() if result.step[position]]
-    count = int(np.count_nonzero(result.step))
-    sentence = (
-        f"{f'{count:,}' if count else 'None'} of {counted(result.n_tests, 'hypothesis', 'hypotheses')} "
-        f"{'were' if count > 1 else 'was'} rejected at a {_RATES[result.error_rate]} of {percent(result.alpha)}"
-    )
-    names = "; ".join(name_of(result.subject.labels[position]) for position in rejected[:NAMED])
-    findings = [sentence + ("." if not count else f"{', among them' if count > NAMED else ':'} {names}.")]
-    if _has_rates(result) and count < result.n_tests:
-        rates = result.separation_rates(BETA)
-        opening, rate = ("For the median hypothesis, an", rates.median()) if _varied(rates) else ("An", rates.max())
-        findings.append(
-            f"{opening} effect of {format_value(float(rate), 3)} would have "
-            f"been found with {'at least' if result.guarantee == 'finite-sample' else 'about'} {percent(1 - BETA)} "
-            "probability. Smaller effects may have been missed."
-        )
-    return findings
+def _test_methods(result: "MultipleTestResult", evidence: "Evidence") -> tuple[str, list[str]]:
+    side = "two-sided" if result.alternative == "two-sided" else f"one-sided ({result.alternative})"
+    text = f"We tested that {result.subject.hypotheses}, by {side} tests on {_test_name(result)}"
+    if result.test in SOURCES:
+        return f"{text} ({SOURCES[result.test][0]}).", [SOURCES[result.test][1]]
+    if not _calibrated(result):
+        pooled = evidence.permuted and result.maxima is None
+        return text + ", with p-values from the permutations of all the columns together" * pooled + ".", []
+    text += f": each mean's interval is {wording.CALIBRATION[0]}."
+    margin, references = evidence.margin, [wording.CALIBRATION[1]]
+    if isinstance(margin, ContrastMargin):
+        text += " Two means are compared by recovering their variances from those limits (Zou and Donner, 2008)."
+        margin, references = margin.first, [*references, _ZOU]
+    proportions = isinstance(margin, MeanMargin) and bool(margin.trials.any())
+    design, sources = wording.design_methods(result.model.matrix, proportions=proportions)
+    return text + design + " Intervals for ratios invert the same tests." * (
+        evidence.ratios is not None
+    ), references + sources
 
 
 def _methods(result: "MultipleTestResult") -> tuple[str, list[str]]:
     if result.maxima is not None:
-        sources = [_WESTFALL if result.maxima.scheme == "permutation" else _ROMANO]
-        sources += [_LANGSRUD] if result.maxima.scheme == "rotation" else []
-        how = f"the step-down maximum over {result.maxima.values.shape[1]:,} resamples by {result.maxima.scheme}"
+        sources = [_WESTFALL if result.maxima.scheme.startswith("permutation") else _ROMANO]
+        how = f"the step-down maximum over {result.maxima.values.shape[1]:,} resamples, by {result.maxima.scheme}"
     else:
         sources = ([_HOLM] if result.method == "holm" else []) + ([_BENJAMINI] if result.method == "fdr_bh" else [])
         how = CORRECTIONS[result.method][0]
     how += f" ({'; '.join(cited for cited, _ in sources)})" if sources else ""
-    text = f"We adjusted {counted(result.n_tests, 'p-value')}."
+    text, references = f"We adjusted {counted(result.n_tests, 'p-value')}.", []
     if result.evidence is not None:
-        sources += [SOURCES[result.test]] if result.test in SOURCES else []
-        cited = f" ({sources[-1][0]})" if result.test in SOURCES else ""
-        side = "two-sided" if result.alternative == "two-sided" else f"one-sided ({result.alternative})"
-        text = f"We tested that {result.subject.hypotheses}, by {side} tests on {_test_name(result)}{cited}."
-    text += f" The {_RATES[result.error_rate]} was held at {percent(result.alpha)} by {how}."
+        text, references = _test_methods(result, result.evidence)
+    text += f" The {RATES[result.error_rate]} was held at {percent(result.alpha)} by {how}."
     if result.evidence is not None:
         text += " This holds at any sample size." if result.guarantee == "finite-sample" else " This is asymptotic."
     if _has_rates(result):
         sources.append(_SEPARATION)
         text += f" Power is given as a separation rate ({_SEPARATION[0]})."
-    return text, [reference for _, reference in sources]
+    return text, references + [reference for _, reference in sources]
 
 
-def _figure(result: "MultipleTestResult") -> Figure:
-    caption = "The p-values in ascending order."
-    height = 3.4
-    if result.has_intervals:
-        caption = "Each estimate against the threshold of the first step. Later steps may reject some within it."
-        height = max(1.8, 1.2 + 0.17 * result.n_tests) if result.n_tests <= MOST_NAMED else height
+def _figures(result: "MultipleTestResult") -> list[Figure]:
     alt = f"{np.count_nonzero(result.step):,} of {result.n_tests:,} hypotheses are marked as rejected."
-    return Figure(lambda canvas: result.plot(canvas.add_subplot()), caption, alt, (6.4, height))
+    return [Figure(picture.draw, picture.caption, alt, picture.size) for picture in pictures(result)]
 
 
 def summary(result: "MultipleTestResult") -> Summary:
     """Return the printed summary."""
     blocks: list[Facts | Table] = [
         Facts("", _head(result)),
-        _hypotheses_table(result),
+        _hypotheses_table(result, for_report=False),
         *_steps_table(result),
         *_rates(result),
     ]
@@ -198,11 +211,11 @@ def section(result: "MultipleTestResult") -> Section:
     paragraph, references = _methods(result)
     return Section(
         title=result.subject.title,
-        findings=_findings(result),
+        findings=findings(result),
         data=Facts("Data and procedure", _head(result)),
         notes=result.notes,
-        figures=[_figure(result)],
-        tables=[_hypotheses_table(result)],
+        figures=_figures(result),
+        tables=[_hypotheses_table(result, for_report=True)],
         diagnostics=[*_rates(result), *_steps_table(result)],
         methods=paragraph,
         references=references,

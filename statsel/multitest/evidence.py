@@ -21,7 +21,7 @@ class Evidence:
     margin's standard error is that of the least precise difference, and `root` is the root of Welch's F.
     `constant` and `short` mark the hypotheses that cannot be tested. With `ratios`, those are reported in place
     of the differences. Groups that share clusters have the two means that were `compared`, in two rows, and the number
-    of `unpaired` clusters that were left out of them.
+    of `unpaired` clusters that were left out of them. `permuted` says that permutations calibrated the tests.
     """
 
     estimate: Floats
@@ -37,6 +37,7 @@ class Evidence:
     clusters: Ints | None = None
     unpaired: Ints | None = None
     compared: Floats | None = None
+    permuted: bool = False
 
     @property
     def tested(self) -> Ints:

@@ -10,10 +10,10 @@ from statsel.data.matrix import Matrix
 from statsel.errors import StatselError, TooLittleData, present
 from statsel.multitest import contrasts, dependence, hypotheses
 from statsel.multitest.contrasts import Layout
-from statsel.multitest.corrections import adjust
+from statsel.multitest.corrections import CORRECTIONS, adjust
 from statsel.multitest.evidence import Evidence
 from statsel.multitest.group_moments import GroupMoments
-from statsel.multitest.maximum import by_normal_scores, by_permutation
+from statsel.multitest.maximum import by_normal_scores, by_permutation, pooled_pvalues
 from statsel.multitest.paired import crossed, paired_evidence
 from statsel.multitest.permutation import mild_and_small, spreads_alike
 from statsel.multitest.procedure import Procedure
@@ -42,10 +42,14 @@ class Family:
         self._check(how)
         permuted = self._to_permute(how, rng)
         evidence, raw, influence = self._evidence(how, plain=how.test == "t" or permuted is not None)
+        tested = evidence.tested
+        if permuted is not None and how.B is None:
+            raw[tested] = pooled_pvalues(permuted.take(tested), raw[tested], how.alternative, how.alpha, rng)
+        evidence = replace(evidence, permuted=permuted is not None)
         fields = {"evidence": self._finished(evidence), "raw": raw, "guarantee": "asymptotic"}
         if how.B is None:
             return fields | {"adjusted": adjust(raw, how.method, how.alpha)}
-        tested, adjusted, steps = evidence.tested, np.full(len(raw), np.nan), np.zeros(len(raw), np.intp)
+        adjusted, steps = np.full(len(raw), np.nan), np.zeros(len(raw), np.intp)
         if permuted is not None:
             found = by_permutation(permuted.take(tested), raw[tested], how.alternative, how.alpha, how.B, rng)
         else:
@@ -114,7 +118,9 @@ class Family:
                 "test='permutation' needs groups of independent, unweighted rows in memory, and one difference or "
                 "one joint test for each column. Leave test out."
             )
-        if not possible or how.B is None or not (how.test == "permutation" or mild_and_small(self.found, matrix.sizes)):
+        # Pooled p-values have no intervals to match them, which only the false discovery rate does without.
+        wanted = how.test == "auto" and (how.B is not None or CORRECTIONS[how.method][1] == "FDR")
+        if not (how.test == "permutation" or (possible and wanted and mild_and_small(self.found, matrix.sizes))):
             return None
         values, large = matrix.repeated().by_group(), matrix.sizes > 1
         rows = GroupMoments.of(values if large.all() else values[np.repeat(large, matrix.sizes)], matrix.sizes[large])

@@ -13,7 +13,6 @@ from statsel.multitest.basis import BasisFacts
 from statsel.multitest.contrasts import Layout
 from statsel.multitest.corrections import CORRECTIONS
 from statsel.multitest.evidence import Evidence
-from statsel.multitest.maximum import PERMUTED
 from statsel.subgaussian.calibration import Calibrated
 from statsel.subgaussian.margins import student_quantile
 from statsel.subgaussian.summaries import Summaries
@@ -132,9 +131,9 @@ def group_notes(matrix: Matrix, found: Summaries) -> list[str]:
     ]
 
 
-def decision_notes(fields: dict[str, Any], labels: pd.Index, method: str) -> list[str]:
+def decision_notes(evidence: Evidence, labels: pd.Index, method: str) -> list[str]:
     """Return which hypotheses were left out of the family, where the tests were cautious, and what they assume."""
-    evidence, name = fields["evidence"], labels.__getitem__
+    name = labels.__getitem__
     notes = remark(evidence.constant, name, "Constant, so not tested and not counted: {}.")
     notes += remark(evidence.short, name, "Too few values for this test, so not tested and not counted: {}.")
     if evidence.unpaired is not None:
@@ -149,8 +148,8 @@ def decision_notes(fields: dict[str, Any], labels: pd.Index, method: str) -> lis
         name,
         "Skewed data or few events could mislead a t-test, so the test is more cautious on one side for: {}.",
     )
-    if "maxima" in fields and fields["maxima"].scheme == PERMUTED:
-        notes.append("Rows were permuted among the groups. The level is exact if the groups have one distribution.")
+    if evidence.permuted:
+        notes.append("The rows were permuted among the groups, which takes the groups to have the same spread.")
     return notes + assumption_notes(method)
 
 

@@ -102,27 +102,49 @@ def by_normal_scores(
 def by_permutation(
     group_moments: GroupMoments, pvalues: Floats, alternative: str, alpha: float, B: int, rng: np.random.Generator
 ) -> tuple[Floats, Ints, Maxima]:
-    """Return the same from permutations of the rows (Westfall and Young, 1993).
+    """Return the same from permutations of the rows (Westfall and Young, 1993)."""
+    observed, draw, block, df = _permuted_scores(group_moments, pvalues, alternative, alpha)
+    step_down = _stepped(observed, draw, block, B, rng)
+    maxima = Maxima(PERMUTED, step_down.maxima()[None], df, np.ones(len(pvalues)))
+    return np.maximum(step_down.adjusted(), pvalues), step_down.steps(alpha), maxima
+
+
+def pooled_pvalues(
+    group_moments: GroupMoments, pvalues: Floats, alternative: str, alpha: float, rng: np.random.Generator
+) -> Floats:
+    """Return p-values from the permuted statistics of all the columns together, and no smaller than `pvalues`."""
+    observed, draw, block, _ = _permuted_scores(group_moments, pvalues, alternative, alpha)
+    order, B = np.argsort(observed), min(math.ceil(RESAMPLES_IN_TAIL / alpha), RESAMPLES)
+    bars, beaten = observed[order] - TIE * np.maximum(np.abs(observed[order]), 1), np.zeros(len(order))
+    for start in range(0, B, block):
+        scores = np.sort(draw(min(block, B - start), rng), axis=None)
+        beaten[order] += len(scores) - np.searchsorted(scores, bars)
+    return np.maximum((beaten + 1) / (B * len(order) + 1), pvalues)
+
+
+def _permuted_scores(
+    group_moments: GroupMoments, pvalues: Floats, alternative: str, alpha: float
+) -> tuple[Floats, Draw, int, Floats | None]:
+    """Return the observed scores, a way to draw permuted ones, how many to draw at a time, and their `df`.
 
     Columns with evident effects are centred first. Left in, those effects would make the permuted columns look more
     related than their errors are, and the intervals too short.
     """
-    scheme, df = (
-        Permutation(group_moments.centred(pvalues < EVIDENT * alpha / len(pvalues))),
-        _unequal_df(group_moments),
-    )
+    scheme = Permutation(group_moments.centred(pvalues < EVIDENT * alpha / len(pvalues)))
+    df = _unequal_df(group_moments)
 
     def scores(statistics: Floats) -> Floats:
         score = statistics if df is None else normal_score(statistics, df.astype(statistics.dtype))
         return np.abs(score) if alternative == "two-sided" else score if alternative == "larger" else -score
 
     with np.errstate(all="ignore"):
-        observed = np.clip(
-            np.nan_to_num(statistic(group_moments.mean, group_moments.errors, group_moments.count)), -1e100, 1e100
-        )
-    step_down = _stepped(scores(observed), lambda count, rng: scores(scheme.draw(count, rng)), scheme.block, B, rng)
-    maxima = Maxima(PERMUTED, step_down.maxima()[None], df, np.ones(len(pvalues)))
-    return np.maximum(step_down.adjusted(), pvalues), step_down.steps(alpha), maxima
+        observed = np.nan_to_num(statistic(group_moments.mean, group_moments.errors, group_moments.count))
+    return (
+        scores(np.clip(observed, -1e100, 1e100)),
+        lambda count, rng: scores(scheme.draw(count, rng)),
+        scheme.block,
+        df,
+    )
 
 
 def _unequal_df(group_moments: GroupMoments) -> Floats | None:

@@ -294,11 +294,21 @@ class MultipleTestResult(Result):
         sigma, n, cap = self.subject.minimax
         return min(cap, sigma * separation.minimax_rate(self.n_tests, n, self.alpha, probability("beta", beta)))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the estimates against their thresholds, or else the sorted p-values."""
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
+        """Draw the effects: a forest plot of a few, a matrix of many pairs, or a volcano plot of many columns.
+
+        Given p-values are drawn in ascending order.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on. By default a new figure has a panel for each column, and the first is returned.
+        **style
+            `color`, `label` and Matplotlib's other line options.
+        """
         from statsel.multitest.plots import plot_tests
 
-        return plot_tests(self, ax)
+        return plot_tests(self, ax, style)
 
     def summary(self) -> "Summary":
         from statsel.multitest.document import summary

@@ -50,7 +50,7 @@ def fit_data(model: "MultipleTest", matrix: Matrix, how: Procedure, rng: np.rand
         subject = hypotheses.of_pairs(matrix, layout, model.control, family.null, how.ratio)
     else:
         subject = hypotheses.of_columns(matrix, layout, family.null, model.sigma, found, how.ratio)
-    notes += hypotheses.decision_notes(fields, subject.labels, how.method)
+    notes += hypotheses.decision_notes(fields["evidence"], subject.labels, how.method)
     return fields | {"subject": subject, "notes": tuple(notes), "nobs": matrix.rows, "n_dropped": matrix.dropped}
 
 

@@ -17,7 +17,8 @@ from statsel.arrays import Bools, Floats
 from statsel.numerics.roots import bisect
 from statsel.subgaussian.margins import Margin, normal_score, student_quantile, student_score
 
-HALVINGS = 34  # of the logarithm of t, which leave a p-value about eight digits
+HALVINGS = 15  # of the logarithm of t; with a last interpolation they leave a p-value about seven digits
+MOST_SHORTENED = 100.0  # no stretch shortens Student's interval, and the limits of a proportion do so by far less
 LARGEST_T = 1e60
 LARGEST_GROWTH = 60.0  # the logarithm of the longest stretch; it keeps squares finite
 LARGEST_SCORE = 37.0  # the normal tail beyond it underflows
@@ -50,10 +51,11 @@ class Calibrated(Margin):
         size, side = np.abs(distance), np.where(distance > 0, -1.0, 1.0)
         with np.errstate(all="ignore"):
             plain = np.nan_to_num(np.minimum(size / self.se, LARGEST_T))
-        # No stretch shortens Student's interval, and exact limits for a proportion do so by a modest factor at most.
-        top = np.log1p(np.where(self.extent(plain, side) < size, LARGEST_T**0.1 * plain, plain))
-        ends = bisect(lambda log: self.extent(np.expm1(log), side) < size, np.zeros(len(top)), top, halvings)
-        t: Floats = np.expm1(ends[1])
+        top = np.log1p(np.where(self.extent(plain, side) < size * (1 - 1e-12), MOST_SHORTENED * plain, plain))
+        low, high = np.expm1(bisect(lambda log: self.extent(np.expm1(log), side) < size, 0 * top, top, halvings))
+        short, long = self.extent(low, side), self.extent(high, side)
+        with np.errstate(all="ignore"):
+            t: Floats = low + (high - low) * np.clip(np.nan_to_num((size - short) / (long - short)), 0, 1)
         return t
 
     def pvalue(self, distance: Floats, sides: int) -> Floats:

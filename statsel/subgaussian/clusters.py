@@ -17,7 +17,7 @@ def by_cluster(matrix: Matrix, *, plain_means: bool) -> Matrix:
     """
     if matrix.n_clusters is None:
         return matrix
-    values, clusters = matrix.table(), present(matrix.clusters)
+    values, clusters = present(matrix.values), present(matrix.clusters)
     span = int(clusters.max()) + 1
     keys = clusters if matrix.groups is None else matrix.groups * span + clusters
     order = np.argsort(keys, kind="stable")

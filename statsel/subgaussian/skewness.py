@@ -20,26 +20,26 @@ PLAUSIBLE = 3.0  # standard errors by which borrowed skewness may exceed a serie
 MOST_BORROWED = 0.58  # the rate that ten lognormal values need; rare events may borrow more
 MIXED_SIGNS, FEWEST_MIXED = 2.3, 4  # the factor on the median size of skewness beyond its noise, and the columns needed
 SMALL_SAMPLE = 3.9  # n values understate their skewness, which adds this over √n to Cornish and Fisher's factor
-FEW_EVENTS = 1.2  # so do a few values that hold all of the variance, which adds this times the skewness of their mean
-FEWEST = (
-    10  # values; below it, a series' own skewness is too noisy for a larger allowance, and only borrowed counts more
-)
+# So do a few values that hold all of the variance, and more so rare events. They add this times the mean's skewness.
+FEW_VALUES, FEW_EVENTS = 1.1, 1.6
+FEWEST = 10  # values; below it only borrowed skewness gets a larger allowance, since a series' own is mostly noise
 
 
-def growth_rates(skewness: Floats, n: Floats, *, shared: bool) -> tuple[Floats, Floats]:
+def growth_rates(skewness: Floats, n: Floats, sparse: Bools, *, shared: bool) -> tuple[Floats, Floats]:
     """Return the rates at which each standard error grows above and below its mean.
 
     The last two axes run over columns and groups. `skewness` is that of the mean, or NaN where the values show none,
-    and `n` is their effective number. Unless `shared`, each series is judged alone.
+    and `n` is their effective number. `sparse` marks series that are mostly one value. Unless `shared`, each series is
+    judged alone.
     """
     known = ~np.isnan(skewness) & (n > 2)
     n = np.maximum(n, 2.01)
     own = np.where(known, skewness, 0) * np.sqrt(n)
-    up, down = (_rates(side * own, n, known, shared) for side in (1, -1))
+    up, down = (_rates(side * own, n, known, np.where(sparse, FEW_EVENTS, FEW_VALUES), shared) for side in (1, -1))
     return up, down
 
 
-def _rates(own: Floats, n: Floats, known: Bools, shared: bool) -> Floats:
+def _rates(own: Floats, n: Floats, known: Bools, few: Floats, shared: bool) -> Floats:
     """Return the rates on the side to which the skewness of the values, `own`, is positive."""
     noise = np.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))  # the standard error of the skewness of normal values
     size = np.maximum(n, FEWEST)
@@ -52,7 +52,7 @@ def _rates(own: Floats, n: Floats, known: Bools, shared: bool) -> Floats:
         bar = raised - (raised - OWN_BAR[0]) * ABNORMAL_FAMILY * _believed(excess, HIGHEST_BAR) * (series > 1)
         borrowed = _borrowed(own, noise, n, known, CORNISH_FISHER + small * size / n) * (own.shape[-2:] != (1, 1))
     of_mean = np.minimum(_believed(own / noise, bar) * np.maximum(own, 0) / np.sqrt(n), 1)
-    rates: Floats = np.maximum(of_mean * (CORNISH_FISHER + np.maximum(small, FEW_EVENTS * of_mean)), borrowed)
+    rates: Floats = np.maximum(of_mean * (CORNISH_FISHER + np.maximum(small, few * of_mean)), borrowed)
     return rates
 
 
@@ -83,6 +83,9 @@ def _borrowed(own: Floats, noise: Floats, n: Floats, known: Bools, factor: Float
     if columns >= FEWEST_MIXED:
         # Columns skewed opposite ways cancel in the mean. The typical size counts on the side that a series leans to.
         sizes = np.where(known, np.abs(own) - noise, 0).reshape(*own.shape[:-2], 1, -1)
-        skewness = np.maximum(skewness, MIXED_SIGNS * np.median(sizes, axis=-1, keepdims=True) * _believed(lean, -1))
+        typical = np.minimum(
+            MIXED_SIGNS * np.median(sizes, axis=-1, keepdims=True), pooled(np.abs(own), noise, (-2, -1), 0)
+        )
+        skewness = np.maximum(skewness, typical * _believed(lean, -1))
     rates: Floats = np.clip(np.minimum(skewness, ceiling) / np.sqrt(n), 0, most)
     return rates

@@ -100,7 +100,8 @@ class Summaries:
         """Return the calibrated errors. If `shared`, the series form one family, and borrow from each other."""
         exact, step = self.proportion & self.independent, np.nan_to_num(self.success - self.failure)
         shown = np.where((self.se > 0) & ~exact, self.skewness, np.nan).reshape(-1, self.groups)
-        up, down = growth_rates(shown, (self.df + 1).reshape(shown.shape), shared=shared)
+        n, sparse = (self.df + 1).reshape(shown.shape), self.sparse.reshape(shown.shape)
+        up, down = growth_rates(shown, n, sparse, shared=shared)
         with np.errstate(all="ignore"):
             share = np.clip(np.nan_to_num((self.centre - self.failure) / step), 0, 1)
             # Korn and Graubard's (1998) effective number of trials. With no event, each unit counts as one.

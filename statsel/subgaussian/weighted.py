@@ -35,7 +35,7 @@ class Units:
     @classmethod
     def of(cls, matrix: Matrix) -> "Units":
         """Return the rows of a matrix."""
-        values = matrix.table()
+        values = present(matrix.values)
         weights = None if matrix.weights is None else matrix.weights[:, None]
         if matrix.groups is None:
             return cls(values, np.zeros(len(values), np.intp), weights, matrix.repeats, matrix.clusters)

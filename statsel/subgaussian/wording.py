@@ -1,5 +1,6 @@
 """What summaries and reports say of the estimators and of the data, for means and for tests alike."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,9 +12,11 @@ from statsel.data.codes import repeated_far_values
 from statsel.data.findings import Weighting, Weightless
 from statsel.data.matrix import Matrix
 from statsel.data.scale import Scale
+from statsel.report.numbers import format_value
 from statsel.subgaussian.fit import Estimates
 from statsel.subgaussian.summaries import Summaries
 
+NEGLIGIBLE = 0.02  # an estimate within this many standard errors of the ordinary mean may be called the mean
 NAMED = 5  # the names that a note lists
 HEAVY_TILT = 0.7  # the skewness of a mean beyond which one or two values hold most of the variance
 FEW = 10  # independent values, below which a sample says little about its own tail
@@ -30,6 +33,19 @@ _DEVROYE = (
     "Devroye et al., 2016",
     "Devroye, L., Lerasle, M., Lugosi, G. and Oliveira, R. I. (2016). Sub-Gaussian mean estimators. "
     "Annals of Statistics 44.",
+)
+CALIBRATION = (
+    "lengthened on the side of the longer tail by a correction of Cornish and Fisher's kind (Johnson, 1978)",
+    "Johnson, N. J. (1978). Modified t tests and confidence intervals for asymmetrical populations. "
+    "Journal of the American Statistical Association 73.",
+)
+_CLOPPER = (
+    "Clopper, C. J. and Pearson, E. S. (1934). The use of confidence or fiducial limits illustrated in the case of the "
+    "binomial. Biometrika 26."
+)
+_BELL = (
+    "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear regression with multi-stage "
+    "samples. Survey Methodology 28."
 )
 SOURCES = {
     "betting": (
@@ -75,6 +91,52 @@ def percent(share: float) -> str:
     return f"{100 * share:.12g}%"
 
 
+def rounded(value: float, error: float) -> str:
+    """Return a number to the digits that its standard `error` warrants. One that is not zero keeps a digit.
+
+    >>> rounded(1234.567, 25), rounded(0.23456, 0.004), rounded(0.0123, 5)
+    ('1,235', '0.235', '0.01')
+    """
+    if not (0 < error < math.inf and math.isfinite(value)):
+        return format_value(value)
+    decimals = -math.floor(math.log10(error / 2.5))
+    if 1e-6 * error < abs(value) < 10.0**-decimals:
+        decimals = -math.floor(math.log10(abs(value)))
+    if decimals < 7 and abs(value) < 1e15:
+        return f"{round(value, decimals + (decimals < 0)) + 0.0:,.{max(decimals, 0)}f}"
+    return format_value(value, max(decimals + 1 + math.floor(math.log10(abs(value) or error)), 2))
+
+
+def mean_in_words(scale: Scale, share: bool, error: float, value: float) -> str:
+    """Return a mean with a standard `error` as a number, a date, a duration or, for a `share`, a percentage."""
+    if not scale.plain:
+        return scale.describe(value, 4 * error if 0 < error < math.inf else None) if math.isfinite(value) else ""
+    return f"{rounded(100 * value, 100 * error)}%" if share else rounded(value, error)
+
+
+def unit_of(scale: Scale) -> str:
+    """Return the unit of the differences of a column, if it is known."""
+    return "" if scale.kind == "number" else "days"
+
+
+def group_name(matrix: Matrix, group: Any) -> str:
+    """Return a group as a sentence names it. A number or a truth value needs the name of its column."""
+    level = matrix.levels[group]
+    name = name_of(int(level) if isinstance(level, float) and level.is_integer() else level)
+    return (
+        name if isinstance(level, str) else f"({name})" if isinstance(level, tuple) else f"{matrix.grouping} = {name}"
+    )
+
+
+def quantity(matrix: Matrix, column: int, *, share: bool, robust: bool, guarantee: str) -> str:
+    """Return the name of what is estimated. Only the ordinary mean is called the mean."""
+    name = matrix.names[column]
+    if robust:
+        by_cluster = matrix.n_clusters is not None and guarantee == "finite-sample"
+        return f"{'mean over clusters' if by_cluster else 'robust mean'} of {name}"
+    return f"{'weighted ' * matrix.weighted}{'rate' if share else 'mean'} of {name}"
+
+
 def remark(marked: Bools, label: Callable[[int], Any], sentence: str) -> list[str]:
     """Return `sentence` with the first few `marked` names in place of its {}, or nothing if none is marked."""
     positions = np.flatnonzero(marked)
@@ -93,7 +155,8 @@ def series_name(matrix: Matrix, position: int) -> str:
 
 def data_notes(matrix: Matrix, found: Summaries, *, plain_means: bool) -> list[str]:
     """Return what was done about missing values, weights, clusters and units, and any values that may be codes."""
-    lacking = "group, cluster or weight" if matrix.weighted or matrix.repeats is not None else "group or cluster"
+    used = {"group": matrix.grouping, "cluster": matrix.n_clusters, "weight": matrix.weighted}
+    lacking = " or ".join(name for name, value in used.items() if value) or "weight"
     notes = [f"Dropped {counted(matrix.unlabelled, 'row')} with no {lacking}."] if matrix.unlabelled > 0 else []
     notes += [str(Weightless(matrix.weightless))] if matrix.weightless else []
     if gaps := int((matrix.sizes[:, None] - matrix.counts).sum()):
@@ -156,3 +219,19 @@ def sigma_notes(matrix: Matrix, found: Estimates, sigma: Floats | None) -> list[
         partial(series_name, matrix),
         "The guarantee needs sigma to bound the standard deviation, and the sample's is over twice sigma for: {}.",
     )
+
+
+def design_methods(matrix: Matrix, *, proportions: bool) -> tuple[str, list[str]]:
+    """Return the sentences on proportions, weights and clusters for the default calibration, and their references."""
+    text, references = "", []
+    if proportions:
+        text += " Proportions have exact binomial limits (Clopper and Pearson, 1934)"
+        text += "." if matrix.independent else " at their effective sample size, where those are wider."
+        references.append(_CLOPPER)
+    if not matrix.independent:
+        design = ["sampling weights"] * matrix.weighted + [f"{matrix.n_clusters or 0:,} clusters"] * bool(
+            matrix.n_clusters
+        )
+        text += f" Standard errors and degrees of freedom allow for {' and '.join(design)} (Bell and McCaffrey, 2002)."
+        references.append(_BELL)
+    return text, references

@@ -239,9 +239,8 @@ def test_a_saved_result_reports_the_same(fit, tmp_path):
     loaded = ss.load(tmp_path / "tests.statsel")
     assert str(loaded.summary()) == str(result.summary())
     assert loaded.to_document().provenance == result.to_document().provenance
-    assert (
-        sum(len(points.get_offsets()) for points in loaded.plot(Figure().add_subplot()).collections) == result.n_tests
-    )
+    assert loaded.to_document().findings == result.to_document().findings
+    assert any(line.get_color() == "green" for line in loaded.plot(Figure().add_subplot(), color="green").lines)
 
 
 def test_unbalanced_skewed_groups_keep_the_level_when_one_spread_differs_unseen(rng):

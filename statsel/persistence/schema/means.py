@@ -18,7 +18,7 @@ RECORDS = {
     ),
     "mean-units": Record("subgaussian.weighted.Units", "values groups weights repeats clusters"),
     "reduced-matrix": Record("subgaussian.streamed.Reduced", "summaries digest far products", rows="cells"),
-    "test-layout": Record("multitest.contrasts.Layout", "column first second means sizes shares"),
+    "test-layout": Record("multitest.contrasts.Layout", "column first second means sizes shares robust"),
     "test-ratios": Record("multitest.ratios.Ratios", "top bottom top_margin bottom_margin paired"),
     "difference-margin": Record("subgaussian.margins.DifferenceMargin", "first second share"),
     "median-bound": Record("subgaussian.radii.MedianBound", "n sigma blocks exact given"),
@@ -33,7 +33,7 @@ RECORDS = {
     "robust-mean-result": Record("means.result.RobustMeanResult", f"{RESULT} recipe=estimator found", kept="data_hash"),
     "evidence": Record(
         "multitest.evidence.Evidence",
-        "estimate centre null margin n constant short groups root ratios clusters unpaired compared",
+        "estimate centre null margin n constant short groups root ratios clusters unpaired compared permuted",
     ),
     "basis-facts": Record("multitest.basis.BasisFacts", "name variable support peak known ceiling"),
     "maxima": Record("multitest.maximum.Maxima", "scheme values df scale shape"),
