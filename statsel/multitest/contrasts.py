@@ -61,7 +61,8 @@ class Layout:
     def described(self, matrix: Matrix, means: Floats, found: Summaries) -> "Layout":
         """Return the layout with the `means` that were compared."""
         shares = ((found.failure == 0) & (found.success == 1))[:: found.groups]
-        robust = (np.abs(means - found.mean) > NEGLIGIBLE * found.se).reshape(-1, found.groups).any(axis=1)
+        moved = (np.abs(means - found.mean) > NEGLIGIBLE * found.se).reshape(-1, found.groups)
+        robust = np.asarray(moved.any(axis=1))
         return replace(self, means=means.reshape(-1, found.groups), sizes=matrix.counts.T, shares=shares, robust=robust)
 
 

@@ -177,7 +177,8 @@ def _methods(result: "MultipleTestResult") -> tuple[str, list[str]]:
         sources = ([_HOLM] if result.method == "holm" else []) + ([_BENJAMINI] if result.method == "fdr_bh" else [])
         how = CORRECTIONS[result.method][0]
     how += f" ({'; '.join(cited for cited, _ in sources)})" if sources else ""
-    text, references = f"We adjusted {counted(result.n_tests, 'p-value')}.", []
+    references: list[str] = []
+    text = f"We adjusted {counted(result.n_tests, 'p-value')}."
     if result.evidence is not None:
         text, references = _test_methods(result, result.evidence)
     text += f" The {RATES[result.error_rate]} was held at {percent(result.alpha)} by {how}."

@@ -101,7 +101,7 @@ class Family:
         matrix, k = self.matrix, self.found.groups
         if k == 1 or self.null.any():
             raise StatselError("effect='ratio' compares groups, against a ratio of 1. Use 'y ~ group', without null.")
-        unusable = (self.found.centre < 0).reshape(-1, k).any(axis=1)
+        unusable = np.asarray((self.found.centre < 0).reshape(-1, k).any(axis=1))
         unusable[[column for column, scale in matrix.scales.items() if scale.kind != "duration"]] = True
         if unusable.any():
             raise StatselError(

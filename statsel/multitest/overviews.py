@@ -43,7 +43,8 @@ def volcano(effects: Effects, ax: "Axes", style: dict[str, Any]) -> None:
     shown = np.abs(x[np.isfinite(x)])
     edge = max(3 * np.quantile(shown, 0.99), np.abs(x[reject & np.isfinite(x)]).max(initial=0)) if len(shown) else 1
     x, y = np.clip(x, -edge, edge), -np.log10(np.maximum(result.raw[tested], FLOOR * result.alpha / len(tested)))
-    _points(ax, x, y, ~reject, {"color": "0.7", "label": f"{(~reject).sum():,} not rejected"})
+    faint = {"alpha": 0.3, "label": None} if style else {}
+    _points(ax, x, y, ~reject, {"color": "0.7", "label": f"{(~reject).sum():,} not rejected"} | style | faint)
     for chosen, colour, name in ((reject & (x < 0), MAIN, "lower"), (reject & (x >= 0), ACCENT, "higher")):
         _points(ax, x, y, chosen, {"color": colour, "label": f"{chosen.sum():,} {name}"} | style)
     if result.subject.kind == "groups":

@@ -39,7 +39,7 @@ class Permutation:
         self.group = np.repeat(np.arange(len(self.sizes)), self.sizes)
         self.dtype: type[np.floating[Any]] = np.float32 if _well_conditioned(group_moments) else np.float64
         self.overall: Floats = group_moments.overall_variance.astype(self.dtype)
-        first = group_moments.values.astype(self.dtype)
+        first: Floats = group_moments.values.astype(self.dtype)
         marks = [] if group_moments.present is None else [group_moments.present]
         self.table = np.hstack([first, first * first, *marks], dtype=self.dtype)
         self.total = self.table.sum(axis=0, dtype=float).astype(self.dtype)

@@ -104,7 +104,7 @@ def _forest(effects: Effects, positions: Ints, ax: "Axes", style: Style) -> None
         np.arange(len(positions)) if effects.result.subject.kind == "basis" else np.argsort(-values[0], kind="stable")
     )
     positions, values = positions[order], values[:, order]
-    limits, reject = forest.span(*values, marks=[null]), effects.reject[positions]
+    limits, reject = forest.span(values[0], values[1], values[2], [null]), effects.reject[positions]
     ax.axvline(null, color="0.4", lw=0.7)
     hollow = {"markerfacecolor": "white"}
     if "label" in style or "color" in style:

@@ -45,7 +45,7 @@ def key_above(ax: "Axes", panels: Sequence["Axes"]) -> None:
     """Add one legend for the `panels` in a line above `ax`, where it hides nothing."""
     keys = {name: mark for each in panels for mark, name in zip(*each.get_legend_handles_labels(), strict=True)}
     if keys:
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
         for text in ax.legend(keys.values(), keys, ncols=3, fontsize="small", frameon=False, **place).get_texts():
             text.set_parse_math(False)
 
@@ -90,7 +90,7 @@ def draw_rows(ax: "Axes", values: Floats, chosen: Bools, limits: tuple[float, fl
     options = line_options(usual, style)
     line = {name: options[name] for name in ("color", "linewidth", "linestyle", "alpha") if name in options}
     ax.hlines(rows, lower, upper, rasterized=image, **line)
-    ax.plot(estimate, rows, zorder=3, rasterized=image, **options | {"linestyle": "none"})
+    ax.plot(estimate, rows, zorder=3, rasterized=image, **line_options(options, {"linestyle": "none"}))
     for cut, ends, arrow in ((lower > values[1, chosen], lower, "<"), (upper < values[2, chosen], upper, ">")):
         if cut.any() and few:
             ax.plot(ends[cut], rows[cut], arrow, color=options["color"], ms=4)

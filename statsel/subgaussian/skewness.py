@@ -13,13 +13,14 @@ from statsel.arrays import Bools, Floats
 from statsel.subgaussian.calibration import CORNISH_FISHER
 
 # A series' own skewness starts to count at a + b·ln(n/10) + c·ln(series) standard errors, and at `HIGHEST_BAR` at most.
-OWN_BAR = (-0.6, 1.2, 0.8)
+OWN_BAR = (-1.0, 1.8, 1.0)
 FAMILY_BAR, HIGHEST_BAR = 1.0, 2.3
-ABNORMAL_FAMILY = 0.5  # the share of the bar that falls away once the family as a whole is plainly not normal
+ABNORMAL_FAMILY = 0.45  # the share of the bar that falls away once the family as a whole is plainly not normal
 PLAUSIBLE = 3.0  # standard errors by which borrowed skewness may exceed a series' own
 MOST_BORROWED = 0.58  # the rate that ten lognormal values need; rare events may borrow more
 MIXED_SIGNS, FEWEST_MIXED = 2.3, 4  # the factor on the median size of skewness beyond its noise, and the columns needed
-SMALL_SAMPLE = 3.9  # n values understate their skewness, which adds this over √n to Cornish and Fisher's factor
+# n values understate their skewness, which adds a·(10/n)^b to Cornish and Fisher's factor.
+SMALL_SAMPLE, FADING = 1.35, 0.6
 # So do a few values that hold all of the variance, and more so rare events. They add this times the mean's skewness.
 FEW_VALUES, FEW_EVENTS = 1.1, 1.6
 FEWEST = 10  # values; below it only borrowed skewness gets a larger allowance, since a series' own is mostly noise
@@ -43,7 +44,10 @@ def _rates(own: Floats, n: Floats, known: Bools, few: Floats, shared: bool) -> F
     """Return the rates on the side to which the skewness of the values, `own`, is positive."""
     noise = np.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))  # the standard error of the skewness of normal values
     size = np.maximum(n, FEWEST)
-    small, bar = SMALL_SAMPLE / np.sqrt(size), np.minimum(OWN_BAR[0] + OWN_BAR[1] * np.log(size / FEWEST), HIGHEST_BAR)
+    small, bar = (
+        SMALL_SAMPLE * (FEWEST / size) ** FADING,
+        np.minimum(OWN_BAR[0] + OWN_BAR[1] * np.log(size / FEWEST), HIGHEST_BAR),
+    )
     borrowed: Floats | float = 0.0
     if shared:
         series = np.maximum(known.sum(axis=(-2, -1), keepdims=True), 1)

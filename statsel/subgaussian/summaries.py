@@ -206,4 +206,4 @@ def _tied_at_an_end(matrix: Matrix, found: Summaries) -> Ints:
         values = values[:, columns]
     low, high = np.fmin.reduce(found.low.reshape(-1, k), axis=1), np.fmax.reduce(found.high.reshape(-1, k), axis=1)
     tied = ((values == low[columns]).sum(axis=0) > 1) | ((values == high[columns]).sum(axis=0) > 1)
-    return columns[tied | ((low == 0) & (high == 1))[columns]]
+    return np.asarray(columns[tied | ((low == 0) & (high == 1))[columns]])
