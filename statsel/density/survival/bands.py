@@ -36,7 +36,7 @@ def _joint_radius(deviations: Floats, alpha: float) -> float:
 
 def _less_one_event(low: Floats, lived: Floats | float, follow_up: FollowUp) -> Floats:
     """Lower a limit by what one event would add over the time `lived`. Before any, a log-scale limit is no guide."""
-    return np.maximum(low - 1 / (follow_up.at_risk.max() * np.maximum(lived, 1e-100)), 0)
+    return np.asarray(np.maximum(low - 1 / (follow_up.at_risk.max() * np.maximum(lived, 1e-100)), 0))
 
 
 class Limits(ABC):

@@ -7,11 +7,12 @@ import numpy as np
 
 from statsel.arrays import Floats
 from statsel.density.conditional.covariates import Covariate
+from statsel.density.conditional.exog import read_exog
 from statsel.density.survival.bands import normal_radius
 from statsel.density.survival.conditional_hazard import RowLifetimes
 from statsel.density.survival.document import ASSUMPTIONS, landmark, percent
 from statsel.density.survival.follow_up import round_times
-from statsel.errors import StatselError
+from statsel.errors import StatselError, present
 from statsel.options import choice
 from statsel.report.document import Figure, Table
 from statsel.report.numbers import format_value
@@ -88,10 +89,12 @@ class Profiles(NamedTuple):
         along = choice("along", along or (several + clearest + names)[0], names)
         if set(several) - {along}:
             raise StatselError(f"Only {along!r} can vary in one picture. Give one value of each other covariate.")
-        typical = {
-            each.name: _values(each, _shown(each) if each.name == along else each.typical) for each in covariates
-        }
-        columns, varied = [c.ravel() for c in result._columns(typical | given)], names.index(along)
+        terms, varied = present(result.model.formula).right, names.index(along)
+        values = [_shown(each) if each.name == along else np.array(each.typical) for each in covariates]
+        for j in map(names.index, given):
+            (values[j],) = read_exog({terms[j].name: given[names[j]]}, terms[j : j + 1], covariates[j : j + 1])
+        if np.isnan(columns := np.broadcast_arrays(*map(np.ravel, values))).any():
+            raise StatselError("exog has a missing value, for which there is no curve. Leave it out.")
         laws = {
             covariates[varied].describe(value): RowLifetimes(result.estimate, [np.array(c[row]) for c in columns])
             for row, value in enumerate(columns[varied].tolist())
@@ -114,12 +117,6 @@ def _shown(each: Covariate) -> Floats:
     if each.levels is not None or len(each.landmarks) <= 4:
         return each.landmarks[:DRAWN_LEVELS]
     return np.unique(each.percentiles[[10, 50, 90]] if np.ptp(each.percentiles[[10, 90]]) else each.profile[[0, -1]])
-
-
-def _values(each: Covariate, numbers: Any) -> Any:
-    if each.levels is None:
-        return each.scale.from_number(numbers)
-    return [each.levels[int(code)] for code in numbers] if np.ndim(numbers) else each.levels[int(numbers)]
 
 
 def _effect(ratio: Ratio, *, first: bool) -> str:

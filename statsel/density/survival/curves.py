@@ -265,7 +265,7 @@ class CensoredResult(SelectionResult):
 
     @property
     def kaplan_meier(self) -> pd.DataFrame:
-        """Kaplan–Meier for all the rows after each event time (a few thousand at most), its error and the rows at risk."""
+        """Kaplan–Meier after each event time (a few thousand at most), its error and the rows at risk."""
         survival, error, at_risk = self.follow_up.at(self.follow_up.times)
         columns = {"survival": survival, "se": error, "at_risk": np.rint(at_risk).astype(int)}
         return pd.DataFrame(columns, self._index(self.follow_up.times))

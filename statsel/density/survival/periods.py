@@ -18,7 +18,7 @@ from statsel.recording.outcomes import Outcomes
 
 MOST_PIECES = 128  # into which tied events are split, to fill their period or their heap evenly
 GOLDEN = 0.6180339887498949  # its multiples fill the unit interval evenly
-SLACK = 0.1  # in periods: a time printed this little short of a period's end has reached it
+SLACK = 0.1  # in periods: the most that printing a time is taken to move it from a period's end
 REACH = 0.05  # of the events at one recorded time may lie before its `extent`, and as many after
 
 
@@ -59,7 +59,13 @@ class Periods:
 
     def completed(self, times: Floats) -> Floats:
         """Return the end of the last period that was outlasted: an event in a later one would not have been seen."""
-        return self._snapped(times, SLACK)
+        return self._snapped(times, self._slack)
+
+    @cached_property
+    def _slack(self) -> float:
+        """How far short of a period's end a time may be printed, to judge by those of the events."""
+        codes = np.zeros(1) if self.ends is None else self.ends.code(self.binned.kaplan_meier.times)
+        return min(2 * float(np.quantile(np.abs(codes - np.rint(codes)), 0.9, method="lower")) + 1e-6, SLACK)
 
     def _snapped(self, times: Floats, slack: float) -> Floats:
         if self.ends is None:

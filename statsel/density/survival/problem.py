@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from statsel.density.conditional.data import ConditionalData
 
 MOST_GROUP_CODES = 10  # a number with more values is a covariate
+LEAST_SHARE = 1e-60  # of a row, so that products of a few never vanish
 THINNING = 3  # of the bins, with covariates, since every row is then taken in every bin
 OF_ALL_TIMES = (
     Rounding,
@@ -154,8 +155,8 @@ class SurvivalProblem(ModelProblem):
         for j in (0, *(first + j for j, levels in enumerate(self.levels) if levels is None)):
             findings += repeated_far_values(sample.names[j : j + 1], rows.columns[j][:, None], {0: sample.scales[j]})
         return SurvivalData(
-            weight=weight_of(sums) / total,
-            sum_sq_weights=sums[-1] / total**2,
+            weight=np.maximum(weight_of(sums) / total, LEAST_SHARE),
+            sum_sq_weights=np.maximum(sums[-1] / total**2, LEAST_SHARE**2),
             count=sums[0].astype(float),
             nobs=census.rows,
             n_dropped=census.missing,
