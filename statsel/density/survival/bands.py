@@ -119,7 +119,7 @@ class UnsmoothedLimits(Limits):
     def _at_steps(self, before: Ints, after: Ints, at_risk: Floats, z: float) -> Interval:
         """Take the cumulative hazard as a gamma variable, as Fay and Feuer (1997) do, which holds with few events."""
         H, V = self._cumulative
-        another = np.maximum(1 / np.maximum(at_risk, 1), V[after] / np.maximum(H[after], 1e-300))
+        another = np.maximum(1 / np.maximum(at_risk, 1), np.minimum(V[after] / np.maximum(H[after], 1e-100), 1))
         ends = []
         for mean, variance, deviate in ((H[after] + another, V[after] + another**2, z), (H[before], V[before], -z)):
             spread = np.sqrt(variance) / np.maximum(3 * mean, 1e-100)  # Wilson and Hilferty's cube root

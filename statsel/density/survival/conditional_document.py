@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 QUOTED = 3  # effects in a sentence
 DRAWN_LEVELS = 6
-DRAWN_RATIOS = 25
+DRAWN_RATIOS = 20
 _REFERENCES = [
-    "Cox, D. R. (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34.",
+    "Cox, D. R. (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34, 187–220.",
     "MacKay, D. J. C. (1992). Bayesian interpolation. Neural Computation 4.",
 ]
 _FORMS = {
@@ -179,7 +179,7 @@ def figures(result: "ConditionalSurvivalResult") -> list[Figure]:
     caption = "Hazard ratios with 95% intervals" + (
         f": the clearest {DRAWN_RATIOS}." if len(ratios) > DRAWN_RATIOS else "."
     )
-    size = (6.4, 0.9 + 0.25 * len(ratios[:DRAWN_RATIOS]))
+    size = (6.4, 0.8 + 0.32 * len(ratios[:DRAWN_RATIOS]))
     return [Figure(lambda canvas: result.plot_ratios(canvas.add_subplot()), caption, findings(result)[0], size), *found]
 
 

@@ -11,6 +11,7 @@ from statsel.density.survival.effects import Effects
 from statsel.density.survival.forms import KNOTS_PER_BIN, Form
 from statsel.density.survival.hazard_table import HazardTable, followed_on
 from statsel.density.survival.newton import gaussian_draws
+from statsel.density.survival.point_masses import PointMasses
 from statsel.errors import StatselError
 
 TABLE_ROWS = 2**10
@@ -20,30 +21,17 @@ DRAWS = 400
 
 @dataclass(frozen=True, eq=False)
 class CauseHazard:
-    """A form with its coefficients, `factors` that mend its bins, and its `jumps` with the `events` behind each."""
+    """A form with its coefficients, and `factors` that mend its bins."""
 
     form: Form
     theta: Floats
     covariance: Floats
     factors: Floats
-    jumps: Floats
-    events: Floats
 
-    def at(self, X: Floats, theta: Floats | None = None) -> tuple[Floats, Floats]:
-        """Return each row's log-hazard at the knots, before mending, and its jumps."""
-        theta = self.theta if theta is None else theta
-        return self.form.log_rates(theta, X), np.exp(self.form.index(theta, X).clip(-30, 30))[:, None] * self.jumps
-
-    def drawn(self, X: Floats, seed: int) -> tuple[Floats, Floats]:
-        """Return `at` for one row, under the estimate and then under each draw from the posterior."""
-        size, variances = len(self.theta), 1 / np.maximum(self.events, 1)
-        covariance = np.diag(np.r_[np.zeros(size), variances])
-        covariance[:size, :size] = self.covariance
-        draws = np.vstack([np.zeros(len(covariance)), gaussian_draws(covariance, DRAWS, seed)])
-        logs, jumps = map(
-            np.concatenate, zip(*(self.at(X, self.theta + draw) for draw in draws[:, :size]), strict=True)
-        )
-        return logs, jumps * np.exp(draws[:, size:])
+    def drawn(self, X: Floats, seed: int) -> Floats:
+        """Return one row's log-hazard under the estimate, and then under each draw from the posterior."""
+        thetas = [self.theta, *(self.theta + gaussian_draws(self.covariance, DRAWS, seed))]
+        return np.concatenate([self.form.log_rates(theta, X) for theta in thetas])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +40,7 @@ class ConditionalHazard:
 
     effects: Effects
     knots: Floats
-    atoms: Floats
+    masses: PointMasses
     censored: bool
     causes: tuple[CauseHazard, ...]
     rivals: tuple[CauseHazard, ...]
@@ -60,21 +48,24 @@ class ConditionalHazard:
     def table(self, x: Sequence[Floats]) -> HazardTable:
         """Return the lifetimes at some values of the covariates."""
         X = self.effects.matrix(x)
-        return self._table(self.causes, [cause.at(X) for cause in self.causes])
+        logs = np.array([cause.form.log_rates(cause.theta, X) for cause in self.causes])
+        return self._table(self.causes, logs, self.masses.jumps(X))
 
     def draws(self, x: Sequence[Floats]) -> list[HazardTable]:
         """Return, for the selected form and its rival, one row's lifetime followed by draws from its posterior."""
         X = self.effects.matrix(x)
-        forms = self.causes, self.rivals
-        return [self._table(causes, [cause.drawn(X, seed) for seed, cause in enumerate(causes)]) for causes in forms]
+        jumps = self.masses.jumps(X, DRAWS)
+        return [
+            self._table(causes, np.array([cause.drawn(X, seed) for seed, cause in enumerate(causes)]), jumps)
+            for causes in (self.causes, self.rivals)
+        ]
 
-    def _table(self, causes: Sequence[CauseHazard], parts: Sequence[tuple[Floats, Floats]]) -> HazardTable:
+    def _table(self, causes: Sequence[CauseHazard], logs: Floats, jumps: Floats) -> HazardTable:
         """Scale each bin's line so that its mean is the fitted hazard, which is that at its middle."""
-        logs, jumps = map(np.array, zip(*parts, strict=True))
         rates = np.exp(np.maximum(logs, -600)).reshape(*logs.shape[:2], -1, KNOTS_PER_BIN)
         factors = np.array([cause.factors for cause in causes])[:, None]
         rates *= (factors * rates[..., 1] / (rates @ [0.25, 0.5, 0.25]))[..., None]
-        table = HazardTable(self.knots, rates.reshape(logs.shape), self.atoms, jumps)
+        table = HazardTable(self.knots, rates.reshape(logs.shape), self.masses.atoms, jumps)
         return table if self.censored else followed_on(table)
 
 

@@ -157,7 +157,10 @@ def findings(result: "SurvivalResult") -> list[str]:
             f"The median is not reached by the last time, {show(seen.last)}.",
         ]
     span = _span(low_time, high_time)
-    return [f"The median {name}{among} is {median} (95% interval {span}; {counts}).", f"An estimated {outlast})."]
+    return [
+        f"Half{among} have had the event by {name} {median}, the median (95% interval {span}; {counts}).",
+        f"An estimated {outlast}).",
+    ]
 
 
 def figures(result: "SurvivalResult") -> list[Figure]:

@@ -85,7 +85,7 @@ class HazardPath(Path):
         )
 
     def _fit_cause(self, events: Floats, exposure: Floats) -> HazardFit:
-        rate = max(events.sum(), 0.5) / exposure.sum()
+        rate = max(events.sum(), 0.5) / (exposure.sum() or self.bins.widths.sum())
         coefficients, evidence, leverage = _posteriors(self.design, events, exposure * rate)
         scores = evidence - CAUTIONS[:, None, None] * leverage.sum(axis=-1)
         scores[:, :, 0] -= np.log(len(self.design))  # a constant is one model, whatever the scale

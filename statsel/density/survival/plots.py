@@ -12,7 +12,7 @@ from statsel.density.survival.follow_up import FollowUp, round_times
 from statsel.density.univariate.plots import axis_label
 from statsel.errors import present
 from statsel.report.axes import FAINT, LONGEST_NAME, MAIN, axes_or_new, label, legend
-from statsel.report.text import plain, shorten
+from statsel.report.text import plain, shorten, wrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -173,7 +173,8 @@ def plot_ratios(ratios: list[Ratio], ax: "Axes | None") -> "Axes":
     ax.axvline(1, color="dimgray", linewidth=0.6)
     ax.hlines(range(len(shown)), low, high, color=MAIN)
     ax.plot(estimate, range(len(shown)), "o", color=MAIN, markersize=4)
-    names = [shorten(plain(", ".join(filter(None, (ratio.cause, ratio.label)))), LONGEST_NAME) for ratio in shown]
+    labels = (plain(", ".join(filter(None, (ratio.cause, ratio.label)))) for ratio in shown)
+    names = ["\n".join(wrap(shorten(text, 2 * LONGEST_NAME - 10), LONGEST_NAME)) for text in labels]
     ax.set_yticks(range(len(shown)), names, parse_math=False)
     ax.set(xscale="log", ylim=(-0.6, len(shown) - 0.4))
     decades = np.ptp(np.log10(ax.get_xlim()))

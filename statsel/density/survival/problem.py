@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 
 MOST_GROUP_CODES = 10  # a number with more values is a covariate
 LEAST_SHARE = 1e-60  # of a row, so that products of a few never vanish
+NOTED_PERIOD = 0.01  # of the median time of an event; how a shorter period is read makes no difference
 THINNING = 3  # of the bins, with covariates, since every row is then taken in every bin
 OF_ALL_TIMES = (
     Rounding,
@@ -236,7 +237,9 @@ class SurvivalProblem(ModelProblem):
         found: list[Finding] = [finding for finding in events.findings if isinstance(finding, used)]
         if not (self.smooth and ends):
             return found
-        return [*(finding for finding in found if not isinstance(finding, Rounding)), WholePeriods(self.axis, ends)]
+        found = [finding for finding in found if not isinstance(finding, Rounding)]
+        coarse = np.diff(ends.values).max() > NOTED_PERIOD * np.median(self.bins.quantiles)
+        return [*found, WholePeriods(self.axis, ends)] if coarse else found
 
     def solve(self, fit: Fit) -> SurvivalResult | ConditionalSurvivalResult:
         times, events, binned = self.times, present(self.times.events), self.binned

@@ -21,8 +21,8 @@ from statsel.density.survival.forms import (
     Multiplicative,
     baseline_basis,
 )
-from statsel.density.survival.kaplan_meier import RiskSets
 from statsel.density.survival.newton import Posterior, Prior, Quadratic, maximise, widened
+from statsel.density.survival.point_masses import PointMasses
 from statsel.density.survival.steps import corrections
 from statsel.selection.paths import Path
 
@@ -122,7 +122,10 @@ class RegressionPath(Path):
 
     def _fit_forms(self, spells: Spent, events: Floats, exposure: Floats) -> list[Fitted]:
         basis, baseline = baseline_basis(self.scales, self.bins.sines)
-        effects, offset = self.effects.prior, float(np.log(max(events.sum(), 0.5) / exposure.sum()))
+        effects, offset = (
+            self.effects.prior,
+            float(np.log(max(events.sum(), 0.5) / (exposure.sum() or self.bins.widths.sum()))),
+        )
         form = Multiplicative(offset, basis, np.empty((0, len(basis))), np.empty((len(effects.block), 0)))
         prior = Prior.of(baseline, effects)
         start = _regressed(basis[MIDDLES], np.log((events + 0.5) / (exposure * np.exp(offset) + 0.5)), events + 0.5)
@@ -212,9 +215,9 @@ class RegressionPath(Path):
 
     def estimate(self, index: int) -> ConditionalHazard:
         rivals = self._causes(len(FORMS) - 1, undersmoothed=True)
-        return ConditionalHazard(
-            self.effects, self.knots, self.bins.spells.atoms, self.binned.censored, self._causes(index), rivals
-        )
+        smooth = np.mean([fits[0].posterior.theta[-self.X.shape[1] :] for fits in self.fitted], axis=0)
+        masses = PointMasses.of(self.binned, self.bins.spells.atoms, self.X, self.effects.prior, smooth)
+        return ConditionalHazard(self.effects, self.knots, masses, self.binned.censored, self._causes(index), rivals)
 
     def _causes(self, index: int, *, undersmoothed: bool = False) -> tuple[CauseHazard, ...]:
         events, exposure = (each * self.binned.n_eff for each in self.bins.count(self.binned.weight))
@@ -224,22 +227,8 @@ class RegressionPath(Path):
             factors = corrections(events[cause], means, exposure / self.bins.widths) * events[cause].any()
             if undersmoothed:
                 theta, covariance = widened(fits[index].posterior)
-            found.append(CauseHazard(form, theta, covariance, factors, *self._jumps(form, theta, cause)))
+            found.append(CauseHazard(form, theta, covariance, factors))
         return tuple(found)
-
-    def _jumps(self, form: Form, theta: Floats, cause: int) -> tuple[Floats, Floats]:
-        """Return the baseline's jumps that give the events seen at each point mass, and the number of those."""
-        binned, atoms = self.binned, self.bins.spells.atoms
-        steps = binned.kaplan_meier
-        seen, jumps = steps.events[steps.times.searchsorted(atoms)], np.zeros(len(atoms))
-        if atoms.size:
-            risk = np.exp(form.index(theta.astype(self.X.dtype), self.X).astype(float).clip(-30, 30))
-            sets = RiskSets(atoms, binned.time, binned.entry)
-            for atom, events in enumerate(seen):
-                exposed = (sets.until > atom) & (sets.since is None or sets.since <= atom)
-                jumps[atom] = _jump(binned.weight[exposed], risk[exposed], events)
-        shares = binned.cause_shares(atoms)[cause]
-        return jumps * shares, seen * shares * binned.n_eff
 
     def describe(self, index: int) -> str:
         return f"{list(FORMS.values())[index]}, with {self.edf[index]:.1f} degrees of freedom"
@@ -250,14 +239,3 @@ def _regressed(basis: Floats, values: Floats, weights: Floats) -> Floats:
     return np.asarray(
         np.linalg.solve((basis.T * weights) @ basis + np.eye(basis.shape[1]) / 4, basis.T @ (weights * values))
     )
-
-
-def _jump(weights: Floats, risk: Floats, events: float) -> float:
-    """Solve Σ weights (1 − exp(−jump risk)) = events by Newton's method, which approaches from below."""
-    jump = 0.0
-    for _ in range(30):
-        left = weights * np.exp(-jump * risk)
-        if (short := events - weights.sum() + left.sum()) <= 1e-9 * events:
-            break
-        jump += short / (left @ risk)
-    return jump

@@ -15,12 +15,11 @@ RECORDS = {
     "hazard-effects": Record("density.survival.effects.Effects", "covariates sines centre spread pairs"),
     "multiplicative-hazard": Record("density.survival.forms.Multiplicative", "offset basis shapes mix"),
     "accelerated-hazard": Record("density.survival.forms.Accelerated", "offset knots shape shift reach sines"),
-    "cause-hazard": Record(
-        "density.survival.conditional_hazard.CauseHazard", "form theta covariance factors jumps events"
-    ),
+    "cause-hazard": Record("density.survival.conditional_hazard.CauseHazard", "form theta covariance factors"),
     "conditional-hazard": Record(
-        "density.survival.conditional_hazard.ConditionalHazard", "effects knots atoms censored causes rivals"
+        "density.survival.conditional_hazard.ConditionalHazard", "effects knots masses censored causes rivals"
     ),
+    "hazard-masses": Record("density.survival.point_masses.PointMasses", "atoms shares theta covariance"),
     "hazard-ratios": Record("density.survival.ratios.HazardRatios", "covariate level logs errors"),
     "survival-input": Record(
         "density.survival.problem.SurvivalProblem", "settings axis coding causes delayed instant levels", rows="sample"

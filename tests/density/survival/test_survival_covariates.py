@@ -89,6 +89,15 @@ def test_a_curved_effect_in_whole_periods_with_events_at_zero(rng):
     np.testing.assert_allclose(result.sf(t, {"x": at}), np.exp(-(t + 1) * np.exp(at**2 / 2) / 3), atol=0.03)
 
 
+def test_a_point_mass_has_effects_of_its_own(rng):
+    x, at = rng.uniform(-1, 1, 5000), np.array([-0.7, 0.7])
+    life = rng.exponential(np.exp(-x)) * (rng.random(5000) < np.exp(-0.3 * np.exp(-x)))
+    result, spared = fit({"t": life.clip(0, 3), "e": life < 3, "x": x}, "Surv(t, e) ~ x"), np.exp(-0.3 * np.exp(-at))
+    np.testing.assert_allclose(result.sf([[0], [1]], {"x": at}), [spared, spared * np.exp(-np.exp(at))], atol=0.03)
+    low, high = result.tail_probabilities(0, exog={"x": 0.7}).iloc[0, 1:]
+    assert low < spared[1] < high < low + 0.08
+
+
 def test_competing_risks_with_delayed_entry(rng):
     x, entry = rng.uniform(-1, 1, 5000), rng.choice([0, 1], 5000) * rng.random(5000)
     lives = rng.exponential([np.exp(-x), np.full(5000, 2)])
