@@ -56,7 +56,7 @@ def _statistic(resampler: Resampler, excesses: Iterable[Floats], *, observed: bo
     priors = np.log([chance for *_, chance in resampler.contrasts[0].scales.alternatives])[:, None]
     alone, together = [], np.zeros_like(priors)
     for contrast, excess in zip(resampler.contrasts, excesses, strict=True):
-        excess = np.ascontiguousarray(excess, np.float32)
+        excess = np.ascontiguousarray(excess, float if observed else np.float32)  # only the data's can be vast
         smooth, local = contrast.smooth(excess, observed=observed), contrast.local(excess, observed=observed)
         alone.append(np.logaddexp(log_sum(smooth + priors), log_sum(local)))
         together = together + contrast.freedom * smooth

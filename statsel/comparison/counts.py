@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from statsel.arrays import Array, Floats, Ints
+from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.comparison.resampling import UNITS
 from statsel.comparison.scales import cell_starts
 from statsel.data.columns import Labels, rows_by_label
@@ -19,6 +19,7 @@ MOST_PARTS = 8  # into which the gap between two surveyed values is cut
 TAIL_CELLS = 128  # beyond the surveyed values on each side
 CROWDED = 16  # times the mean count; such a cell is cut up and counted again, until its point mass stands alone
 MOST_PASSES = 5
+FEW_GROUPS = 4  # up to here a scan for each group is faster than a sort of the labels
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -85,9 +86,9 @@ class Counts:
         owner = np.repeat(np.arange(len(groups)), spans[:, 1] - spans[:, 0]) * UNITS + owner[kept] % UNITS
         return replace(self, sums=self.sums[groups], by_cluster=(owner, cell[kept], weight[kept]))
 
-    def occupied(self) -> "Counts":
-        """Return the cells that hold a row."""
-        kept = self.rows.any(axis=0)
+    def occupied(self, also: Bools | bool = False) -> "Counts":
+        """Return the cells that hold a row, and those that are `also` wanted."""
+        kept = self.rows.any(axis=0) | also
         return self._moved(self.lower[kept], self.upper[kept], self.sums[:, :, kept], kept.cumsum() - 1)
 
     def coarse(self) -> "Counts":
@@ -178,7 +179,9 @@ def _count(edges: Floats, groups: int, clean: bool, clusters: Floats | None, chu
     """Sort each group's values, which finds their cells and the cells' extremes faster than a search for each."""
     chunk = chunk if clean else screen(chunk)[0]
     members: list[Any] = [slice(None)]
-    if chunk.labels is not None:
+    if chunk.labels is not None and groups <= FEW_GROUPS:
+        members = [np.flatnonzero(chunk.labels == group) for group in range(groups)]
+    elif chunk.labels is not None:
         members = rows_by_label(Labels("", chunk.labels, list(range(groups))))
     amounts, size = row_sums(chunk), len(edges) + 1
     by_group, reach, cells = {}, np.full((2, size), -np.inf), np.zeros(len(chunk.columns[0]), np.intp)

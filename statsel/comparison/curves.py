@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -36,22 +37,20 @@ class Curve:
         size, tail = np.r_[self.size[0], self.size] * discount(z, self.df), ndtr(-z)
         cdf = np.r_[0, self.cdf]
 
-        def chance(share: Floats, n: Floats, p: Floats) -> Floats:
-            """The probability of such a share or more, in n trials."""
-            return np.where(share > 0, betainc(np.maximum(n * share, 1e-300), n * (1 - share) + 1, p), 1.0)
+        def passes(side: int, share: Floats, n: Floats) -> Bools:
+            """Whether a cdf is high enough to be plausible at the quantile or, for the upper side, too high."""
+            share, p = (share, q) if side else (1 - share, 1 - q)
+            chance = np.where(share > 0, betainc(np.maximum(n * share, 1e-300), n * (1 - share) + 1, p), 1.0)
+            return np.asarray(chance <= tail if side else chance > tail)
 
-        tests = (
-            lambda p, n: chance(1 - p, n, 1 - q) > tail,  # a cdf this low is still plausible at the quantile
-            lambda p, n: chance(p, n, q) <= tail,  # and one this high is not
-        )
         bounds = []
-        for side, passes in enumerate(tests):
-            after = _first(lambda i, passes=passes: passes(cdf[i], size[i]), len(cdf), len(q))  # type: ignore[misc]
+        for side in (0, 1):
+            after = _first(partial(passes, side), cdf, size, len(q))
             cell = np.clip(after - 1, 0, len(self.cdf) - 1)
             bound = (self.lower, self.upper)[side][cell]
             if unit:
                 steps = np.linspace(0, 1, 33)[:, None]
-                reached = passes(cdf[cell] + steps * (cdf[cell + 1] - cdf[cell]), size[cell + 1])
+                reached = passes(side, cdf[cell] + steps * (cdf[cell + 1] - cdf[cell]), size[cell + 1])
                 bound = bound + unit * ((~reached).sum(axis=0) + side - 1) / 32 - unit / 2
             beyond = np.inf if side else self.upper[-1]
             bounds.append(np.where(after == 0, self.least, np.where(after == len(cdf), beyond, bound)))
@@ -69,12 +68,12 @@ class Curve:
         return np.where(reached, low + share * (high - low), np.nan)
 
 
-def _first(holds: Callable[[Ints], Bools], length: int, searches: int) -> Ints:
-    """Return, for several bisections at once, the first position at which a condition holds, or else `length`."""
-    low, high = np.zeros(searches, np.intp), np.full(searches, length)
+def _first(holds: Callable[[Floats, Floats], Bools], cdf: Floats, size: Floats, searches: int) -> Ints:
+    """Return, for several bisections at once, the first position at which a condition holds, or else the length."""
+    low, high = np.zeros(searches, np.intp), np.full(searches, len(cdf))
     while (open_ := low < high).any():
         middle = (low + high) // 2
-        found = holds(np.minimum(middle, length - 1))
+        found = holds(cdf.take(middle, mode="clip"), size.take(middle, mode="clip"))
         low, high = np.where(open_ & ~found, middle + 1, low), np.where(open_ & found, middle, high)
     return low
 

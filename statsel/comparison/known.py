@@ -45,6 +45,7 @@ class AgainstKnown(Values):
             raise StatselError(f"null is a distribution of numbers, and {fields['name']!r} is not. Convert it first.")
         n, values = counter.census.rows, fields["counts"].lower
         unit = (0.0 if (np.diff(quantiles) == 0).any() else fields["unit"]) if resolution is None else resolution
+        fields["unit"] = unit
         count = int(np.clip(n, 32, CELLS))
         tail = 2 ** -np.arange(np.log2(count / 3), np.log2(n / RAREST), 0.5).clip(max=40)
         edges = _quantiles(null, np.unique(np.r_[tail, np.arange(1, count) / count, 1 - tail]))
@@ -63,10 +64,11 @@ class AgainstKnown(Values):
             possible = _quantiles(null, np.minimum(cdf[1:-1] + 1e-12, STORED_LEVELS[-1]))
             above = np.minimum(possible, cells.lower[1:]).clip(above, upper[1:])
         cells = replace(cells, lower=np.r_[-np.inf, above], upper=upper)
+        wanted = (np.diff(cdf) > 0) | cells.rows.any(axis=0)
         return cls(
-            **fields | {"unit": unit},
-            cells=cells,
-            probabilities=np.diff(cdf),
+            **fields,
+            cells=cells.occupied(wanted),
+            probabilities=np.diff(cdf)[wanted],
             null_name=null_name(null),
             null_quantiles=quantiles,
             null=null,

@@ -71,7 +71,9 @@ class RiskSetDraws(Resampler):
                 scales,
                 own - expected,
                 scales.basis**2 @ variance,
-                *(scales.sums(each) for each in (variance, self.events, expected)),
+                scales.sums(variance),
+                scales.sums(self.events),
+                scales.sums(expected),
                 freedom=1 - expected.sum() / self.events.sum(),
             )
             for own, expected, variance in zip(observed, self.expected, variances, strict=True)
@@ -100,7 +102,7 @@ def score_flips(arms: list[Arm], pooled: Pooled, rng: np.random.Generator) -> Si
         running = np.r_[0, steps.cumsum()]
         part = running[until] - running[np.r_[pooled.starts, len(steps)][cell_of[until]]]
         beyond = by_cell_and_unit(until, unit, amount)[:0:-1].cumsum(axis=0)[::-1]
-        return beyond * pooled.by_cell(steps)[:, None] + by_cell_and_unit(until, unit, amount * part)[:-1]
+        return np.asarray(beyond * pooled.by_cell(steps)[:, None] + by_cell_and_unit(until, unit, amount * part)[:-1])
 
     def influence(index: int) -> Floats:
         share, total = arms[groups[index]].table(pooled.times)[0] / pooled.at_risk, np.zeros((cells, len(pieces)))

@@ -211,9 +211,10 @@ def _enforce_comparisons(groups: int, grouping: str | None, control: Any) -> Non
 
 def _position(control: Any, subject: Subject) -> int:
     """Return the place of the control among the groups, which may be named by its text."""
-    for same in (lambda level: (level == control) is True, lambda level: str(level) == str(control)):
-        if matches := [position for position, level in enumerate(subject.levels) if same(level)]:
-            return matches[0]
+    equal = [(level == control) is True for level in subject.levels]
+    for matches in (equal, [str(level) == str(control) for level in subject.levels]):
+        if any(matches):
+            return matches.index(True)
     listed = ", ".join(f"{level!r:.40}" for level in subject.levels[:10]) + ", ..." * (len(subject.levels) > 10)
     raise StatselError(
         f"control={control!r:.60} is no group of {subject.grouping!r} with usable rows."

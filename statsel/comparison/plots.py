@@ -108,7 +108,7 @@ def _survival(
         curve = subject.curves[group]
         kept = np.unique(np.linspace(0, len(curve.cdf) - 1, 2000).astype(np.intp))
         times = np.r_[subject.start, curve.lower[kept], max(subject.last[group], subject.start)]
-        ax.plot(times, 1 - np.r_[0, curve.cdf[kept], curve.cdf[-1]], **{"drawstyle": "steps-post"} | style)
+        ax.plot(times, 1 - np.r_[0, curve.cdf[kept], curve.cdf[-1]], **_styled({"drawstyle": "steps-post"}, style))
     end = max(float(subject.last[groups].max()), subject.start * 1.01) or 1.0
     return subject.start, end + 0.02 * (end - subject.start), 1.02, "probability of surviving"
 
@@ -145,7 +145,8 @@ def _regions(result: "DistributionTestResult", ax: "Axes", low: float, high: flo
     named = len(result.sides) > 1
     pitch = STRIP * top * (1 + named)
     for row, position in enumerate(rows):
-        base, labelled = -(row + 1) * pitch, []
+        base = -(row + 1) * pitch
+        labelled: list[float] = []
         if named:
             at = positions(scale, np.array([low + 0.01 * width]))[0]
             ax.text(

@@ -76,18 +76,15 @@ def deal(urn: Floats, sizes: Floats, rng: np.random.Generator) -> Floats:
 
 def _hypergeometric(good: Floats, bad: Floats, sample: Floats, rng: np.random.Generator) -> Floats:
     total = np.maximum(good + bad, 1)
-    p, fraction = good / total, sample / total
-    variance = fraction * (1 - fraction) * (good * bad / np.maximum(total - 1, 1))
+    p, fraction = good / total, (sample / total).astype(np.float32)
+    variance = fraction * (1 - fraction) * (good * bad / np.maximum(total - 1, 1)).astype(np.float32)
     normal = variance.min(axis=1) >= NORMAL_VARIANCE
-    exact = ~normal & (total.max(axis=1) < LARGEST_URN)
-    taken = np.empty(sample.shape)
-    taken[exact] = rng.hypergeometric(*(each[exact].astype(np.int64) for each in (good, bad, sample)))
+    exact, taken = ~normal & (total.max(axis=1) < LARGEST_URN), sample * p
     if normal.any():  # Cornish and Fisher's expansion; rounding adds a twelfth to the variance
-        z = rng.standard_normal(sample[normal].shape, np.float32)
-        skew = (1 - 2 * p[normal]) / 6 * (1 - 2 * fraction[normal])
-        taken[normal] = np.rint(
-            sample[normal] * p[normal] + np.sqrt(variance[normal] - 1 / 12) * z + skew * (z * z - 1)
-        )
+        z, skew = rng.standard_normal(sample.shape, np.float32), ((1 - 2 * p) / 6).astype(np.float32)
+        taken += np.sqrt(np.abs(variance - 1 / 12)) * z + skew * (1 - 2 * fraction) * (z * z - 1)
+        np.rint(taken, out=taken)
+    taken[exact] = rng.hypergeometric(*(each[exact].astype(np.int64) for each in (good, bad, sample)))
     if (vast := ~normal & ~exact).any():  # so little of a vast urn is in doubt that its draws are as good as binomial
         good, bad, sample, total = (each[vast] for each in (good, bad, sample, total))
         colour, drawn = np.minimum(good, bad), np.minimum(sample, total - sample)
@@ -106,7 +103,14 @@ class Multinomial(Resampler):
         expected, trials = scales.sums(scales.rows), np.full(len(scales.start), float(self.n))
         variance = expected * np.maximum(1 - expected / self.n, 0)
         self.contrasts = [
-            Contrast(scales, counts - scales.rows, self.n * scales.basis.any(axis=1), variance, trials, expected)
+            Contrast(
+                scales,
+                counts - scales.rows,
+                np.where(scales.basis.any(axis=1), float(self.n), 0),
+                variance,
+                trials,
+                expected,
+            )
         ]
 
     def draw(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
@@ -151,7 +155,7 @@ class SignFlips(Resampler):
             # A group that happens to miss a window, or its heavy rows, shows too small a variance there. So the
             # data are judged by no less than the expected one, times the design effect of windows of that kind.
             expected, seen = (scales.variances(each, centre) for each in noise[index])
-            effect = np.bincount(scales.kinds, variance) * inverse(np.bincount(scales.kinds, seen[1]))
+            effect = np.bincount(scales.kinds, variance) * inverse(np.bincount(scales.kinds, seen[1]).astype(float))
             floors = expected[0] * smooth * inverse(seen[0]), expected[1] * effect[scales.kinds]
             freedom = 1 - 1 / max(len(excess), 2)
             self.contrasts.append(Contrast(scales, own, smooth, variance, floors=floors, freedom=freedom))

@@ -173,7 +173,7 @@ def _windows(rows: Floats, weights: Prior) -> tuple[Ints, Ints, Floats]:
     keys, which = np.unique(start * (len(rows) + 1) + stop, return_inverse=True)
     start, stop = np.divmod(keys, len(rows) + 1)
     order = np.argsort(running[stop - 1] - running[start] + rows[start], kind="stable")
-    return start[order], stop[order], np.bincount(which, prior)[order]
+    return start[order], stop[order], np.bincount(which, prior).astype(float)[order]
 
 
 def _unevenness(rows: Floats, lower: Floats, upper: Floats, start: Ints, stop: Ints) -> Floats:

@@ -67,7 +67,7 @@ def _verdict(result: "DistributionTestResult") -> str:
     if result.pvalue > result.alpha:
         return f"The data do not show that {what} differs {among} {p}."
     opening = f"{what[0].upper()}{what[1:]} differs {among} {p}"
-    shown = [_names(result, position) for position in np.flatnonzero(result.adjusted <= result.alpha)]
+    shown = [_names(result, position) for position in np.flatnonzero(result.adjusted <= result.alpha).tolist()]
     if count == 1:
         return f"{opening}."
     if not shown:

@@ -78,7 +78,7 @@ def count_rows(rows: Rows, missing: str) -> tuple[Counter, dict[str, Any]]:
             "with NaN, or rescale it."
         )
     counts = counter.fine()
-    present = counts.rows.any(axis=1)
+    present = counts.rows.sum(axis=1) > 0
     counts = counts.of_groups(np.flatnonzero(present).tolist())
     for weights in counts.weights:
         total_weight(weights)
@@ -119,7 +119,9 @@ def _far_values(name: str, rows: Rows, counts: Counts) -> list[Any]:
     if not found:
         return found
     repeated = np.unique(cells[1:][np.diff(cells) == 0])
-    held = {scale.describe(counts.lower[c]): int(pooled[c]) for c in repeated if counts.lower[c] == counts.upper[c]}
+    held = {
+        scale.describe(float(counts.lower[c])): int(pooled[c]) for c in repeated if counts.lower[c] == counts.upper[c]
+    }
     return [
         RepeatedFarValue(name, f.value, held[f.value], held[f.value] / pooled.sum()) for f in found if f.value in held
     ]
