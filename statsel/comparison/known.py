@@ -12,7 +12,7 @@ from statsel.comparison.curves import Estimate
 from statsel.comparison.reading import Rows
 from statsel.comparison.regions import Region
 from statsel.comparison.resampling import Multinomial, Resampler
-from statsel.comparison.scales import CELLS, Scales
+from statsel.comparison.scales import CELLS, RAREST, Scales
 from statsel.comparison.subject import Pair
 from statsel.comparison.values import Values, count_rows, share_of, sign_flips
 from statsel.errors import StatselError
@@ -20,7 +20,6 @@ from statsel.persistence.pickling import LIVE
 
 _TAIL = np.geomspace(1e-9, 1e-3, 61)[:-1]
 STORED_LEVELS = np.r_[_TAIL, np.arange(1, 1000) / 1000, 1 - _TAIL[::-1]]  # the quantiles that a saved result keeps
-RAREST = 0.01  # the expected count in the outermost cells
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,7 +81,7 @@ class AgainstKnown(Values):
         cells, p = self.cells, np.maximum(self.probabilities, 1e-9 / self.sizes[0])  # what cannot happen is very rare
         if cells.exchangeable:
             return Multinomial(cells.lower, cells.upper, cells.rows[0], p / p.sum())
-        return sign_flips(cells, Scales.of_values(p * self.sizes[0]), p / p.sum(), rng)
+        return sign_flips(cells, Scales.of_known(p * self.sizes[0]), p / p.sum(), rng)
 
     def shares(self, pair: Pair, region: Region) -> tuple[Estimate, Estimate]:
         inside = (self.cells.lower >= region.lower) & (self.cells.upper <= region.upper)

@@ -39,7 +39,7 @@ class Permutation(Resampler):
     def __init__(self, lower: Floats, upper: Floats, counts: Floats) -> None:
         self.lower, self.upper, self.pooled = lower, upper, counts.sum(axis=0)
         self.sizes, total = counts.sum(axis=1)[contrasted(len(counts))], self.pooled.sum()
-        scales = Scales.of_values(self.pooled, (lower, upper))
+        scales = Scales.of_values(self.pooled, lower, upper)
         trials, used = scales.sums(self.pooled), scales.basis.any(axis=1)
         self.contrasts = []
         for own, size in zip(counts[contrasted(len(counts))], self.sizes, strict=True):
@@ -99,7 +99,7 @@ class Multinomial(Resampler):
 
     def __init__(self, lower: Floats, upper: Floats, counts: Floats, probabilities: Floats) -> None:
         self.lower, self.upper, self.probabilities, self.n = lower, upper, probabilities, int(counts.sum())
-        scales = Scales.of_values(self.n * probabilities)
+        scales = Scales.of_known(self.n * probabilities)
         expected, trials = scales.sums(scales.rows), np.full(len(scales.start), float(self.n))
         variance = expected * np.maximum(1 - expected / self.n, 0)
         self.contrasts = [

@@ -13,6 +13,7 @@ import numpy as np
 from statsel.arrays import Floats, Ints
 
 CELLS = 512  # more distinct values than this are joined into cells of equal size, and finer ones in the tails
+RAREST = 1e-6  # the rows expected in the outermost cells of a known distribution
 FEWEST_ROWS = 4  # in a window away from the ends; fewer could never be significant
 OVERLAP = 4  # windows of one width start this many to a width
 HERMITE, COSINES = 4, 16  # the components of each kind
@@ -30,12 +31,15 @@ class Prior(NamedTuple):
         Components 0 to 3 are polynomials of the normal scores, and the rest are cosines of the ranks.
     ends, inner, whole
         The weight of the windows that reach an end of the range, that of the others, and that of the whole range.
+    far
+        The weight of the ends in which less than one row is expected. Only a known distribution has those.
     """
 
     smooth: tuple[tuple[Sequence[int], float, float], ...]
     ends: float
     inner: float
     whole: float = 0.0
+    far: float = 0.0
 
 
 # These weights were rounded from a search for mean power on the "tuning" alternatives of benchmarks/comparisons.py.
@@ -55,6 +59,7 @@ OF_VALUES = Prior(
     ends=0.28,
     inner=0.2,
 )
+OF_KNOWN = OF_VALUES._replace(far=0.06)
 # For hazards the first component of each kind is constant. That is the log-rank test, and the second finds a crossing.
 OF_HAZARDS = Prior(
     (([0], 10.0, 0.25), ([0, 1], 6.0, 0.15), ([4, 5], 6.0, 0.1), (range(4, 8), 4.0, 0.05)),
@@ -108,15 +113,17 @@ class Scales:
     alternatives: tuple[tuple[Sequence[int], float, float], ...]
 
     @classmethod
-    def of_values(cls, rows: Floats, bounds: tuple[Floats, Floats] | None = None) -> "Scales":
-        """Return the tests of probabilities, whose components are orthonormal under the pooled distribution.
+    def of_known(cls, expected: Floats) -> "Scales":
+        """Return the tests against a distribution under which each cell has so many `expected` rows."""
+        basis = _components(expected, expected / expected.sum(), first=1)
+        return cls(expected, *_windows(expected, OF_KNOWN), basis, OF_KNOWN.smooth)
 
-        Given the cells' `bounds`, windows in which the pooled rows have a bump or a gap get more of the prior.
-        """
+    @classmethod
+    def of_values(cls, rows: Floats, lower: Floats, upper: Floats) -> "Scales":
+        """Return the tests of groups. Windows in which the pooled rows have a bump or a gap get more of the prior."""
         start, stop, prior = _windows(rows, OF_VALUES)
-        if bounds is not None and len(rows) > 2:
-            odds = prior / prior.sum() * _unevenness(rows, *bounds, start, stop)
-            prior = prior + AT_FEATURES * odds / (odds.sum() + EVEN_ODDS)
+        odds = prior / prior.sum() * _unevenness(rows, lower, upper, start, stop)
+        prior = prior + AT_FEATURES * odds / (odds.sum() + EVEN_ODDS)
         return cls(rows, start, stop, prior, _components(rows, rows / rows.sum(), first=1), OF_VALUES.smooth)
 
     @classmethod
@@ -153,16 +160,17 @@ class Scales:
 def _windows(rows: Floats, weights: Prior) -> tuple[Ints, Ints, Floats]:
     """Return the windows. Each width has the same prior probability, as in Chan and Walther (2013)."""
     total = float(rows.sum())
-    widths, ends = _shrinking(2**-0.5, max(FEWEST_ROWS / total, 1 / CELLS)), _shrinking(0.5, 2 / total)
-    spans = [np.array([[0 * ends, ends], [1 - ends, 1 + 0 * ends]]).transpose(1, 0, 2).reshape(2, -1)]
+    widths = _shrinking(2**-0.5, max(FEWEST_ROWS / total, 1 / CELLS))
+    sets = [
+        (weights.ends, _at_both_ends(_shrinking(0.5, 2 / total))),
+        (weights.far, _at_both_ends(np.geomspace(0.5, 2 * RAREST, 7) / total)),
+        (weights.whole, np.array([[0.0], [1.0]])),
+    ]
     for width in widths:
         low = np.linspace(0, 1 - width, int((1 - width) / max(width / OVERLAP, 1 / CELLS, 1 / total)) + 2)
-        spans.append(np.array([low, low + width]))
-    shares = [weights.ends, *[weights.inner / len(widths)] * len(widths)]
-    if weights.whole:
-        spans, shares = [*spans, np.array([[0.0], [1.0]])], [*shares, weights.whole]
-    counts = [span.shape[1] for span in spans]
-    prior = np.repeat(np.divide(shares, counts), counts)
+        sets.append((weights.inner / len(widths), np.array([low, low + width])))
+    spans = [span for weight, span in sets if weight]
+    prior = np.concatenate([np.full(span.shape[1], weight / span.shape[1]) for weight, span in sets if weight])
     low, high = np.concatenate(spans, axis=1) * total
     running = rows.cumsum()
     middles = running - rows / 2
@@ -174,6 +182,10 @@ def _windows(rows: Floats, weights: Prior) -> tuple[Ints, Ints, Floats]:
     start, stop = np.divmod(keys, len(rows) + 1)
     order = np.argsort(running[stop - 1] - running[start] + rows[start], kind="stable")
     return start[order], stop[order], np.bincount(which, prior).astype(float)[order]
+
+
+def _at_both_ends(shares: Floats) -> Floats:
+    return np.array([np.r_[0 * shares, 1 - shares], np.r_[shares, 1 + 0 * shares]])
 
 
 def _unevenness(rows: Floats, lower: Floats, upper: Floats, start: Ints, stop: Ints) -> Floats:

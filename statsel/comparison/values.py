@@ -45,7 +45,7 @@ class Values(Subject):
             return None
         if counts.exchangeable:
             return Permutation(counts.lower, counts.upper, counts.rows)
-        scales = Scales.of_values(counts.rows.sum(axis=0), (counts.lower, counts.upper))
+        scales = Scales.of_values(counts.rows.sum(axis=0), counts.lower, counts.upper)
         return sign_flips(counts, scales, None, rng)
 
     def shares(self, pair: Pair, region: Region) -> tuple[Estimate, Estimate]:
