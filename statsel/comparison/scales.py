@@ -28,7 +28,8 @@ class Prior(NamedTuple):
     ----------
     smooth
         For each smooth alternative: the components that it moves, the prior variance of each, and its weight.
-        Components 0 to 3 are polynomials of the normal scores, and the rest are cosines of the ranks.
+        Components 0 to 3 are polynomials of the normal scores, 4 to 19 are cosines of the ranks, and 20 is a
+        score for location.
     ends, inner, whole
         The weight of the windows that reach an end of the range, that of the others, and that of the whole range.
     far
@@ -45,21 +46,23 @@ class Prior(NamedTuple):
 # These weights were rounded from a search for mean power on the "tuning" alternatives of benchmarks/comparisons.py.
 OF_VALUES = Prior(
     (
-        ([0], 10.0, 0.05),  # location
-        ([4], 10.0, 0.11),  # location under heavy tails, much like the rank-sum test
-        ([1], 10.0, 0.05),  # scale
-        ([1, 3], 6.0, 0.04),  # scale and tails
-        ([2], 10.0, 0.015),  # skewness
-        ([0, 1], 6.0, 0.015),
-        (range(4), 4.0, 0.01),
-        (range(4, 8), 4.0, 0.015),
-        (range(4, 12), 2.5, 0.025),
-        (range(4, 20), 1.5, 0.005),
+        ([20], 10.0, 0.16),  # location, by the score that suits the pooled tails
+        ([4], 10.0, 0.03),  # location, much as by the rank-sum test
+        ([0], 10.0, 0.01),
+        ([1], 10.0, 0.1),  # scale
+        ([2], 10.0, 0.008),  # skewness
+        ([3], 10.0, 0.04),  # tails
+        ([0, 1], 6.0, 0.012),
+        ([1, 3], 6.0, 0.01),
+        ([5, 7], 6.0, 0.025),
+        (range(4, 8), 4.0, 0.005),
+        (range(4, 12), 2.5, 0.03),
+        (range(4, 20), 1.5, 0.004),
     ),
-    ends=0.28,
-    inner=0.2,
+    ends=0.5,
+    inner=0.24,
 )
-OF_KNOWN = OF_VALUES._replace(far=0.06)
+OF_KNOWN = OF_VALUES._replace(far=0.08)
 # For hazards the first component of each kind is constant. That is the log-rank test, and the second finds a crossing.
 OF_HAZARDS = Prior(
     (([0], 10.0, 0.25), ([0, 1], 6.0, 0.15), ([4, 5], 6.0, 0.1), (range(4, 8), 4.0, 0.05)),
@@ -67,10 +70,11 @@ OF_HAZARDS = Prior(
     inner=0.1,
     whole=0.15,
 )
-AT_FEATURES = 0.25  # the prior weight that is added for bumps and gaps in the pooled rows, once they are plain
+AT_FEATURES = 0.3  # the prior weight that is added for bumps and gaps in the pooled rows, once they are plain
 EVEN_ODDS = 2.0  # the likelihood ratio for such a feature at which half of that is added
 FLANK = 2  # a window is judged against this many times its rows on each side
 PLAIN_FEATURE = 5.0  # the z-score past which one feature is no likelier than another
+TAIL_DF, TAIL_LENGTHS = np.array([30, 3, 2, 1]), (3.0, 4.2, 5.3, 12.7)  # Student's 97.5% point over its 75% point
 
 
 def cell_starts(rows: Floats) -> Ints:
@@ -116,7 +120,7 @@ class Scales:
     def of_known(cls, expected: Floats) -> "Scales":
         """Return the tests against a distribution under which each cell has so many `expected` rows."""
         basis = _components(expected, expected / expected.sum(), first=1)
-        return cls(expected, *_windows(expected, OF_KNOWN), basis, OF_KNOWN.smooth)
+        return cls(expected, *_windows(expected, OF_KNOWN), np.vstack([basis, basis[0]]), OF_KNOWN.smooth)
 
     @classmethod
     def of_values(cls, rows: Floats, lower: Floats, upper: Floats) -> "Scales":
@@ -124,7 +128,9 @@ class Scales:
         start, stop, prior = _windows(rows, OF_VALUES)
         odds = prior / prior.sum() * _unevenness(rows, lower, upper, start, stop)
         prior = prior + AT_FEATURES * odds / (odds.sum() + EVEN_ODDS)
-        return cls(rows, start, stop, prior, _components(rows, rows / rows.sum(), first=1), OF_VALUES.smooth)
+        mass = rows / rows.sum()
+        basis = np.vstack([_components(rows, mass, first=1), _location_score(mass, lower / 2 + upper / 2)])
+        return cls(rows, start, stop, prior, basis, OF_VALUES.smooth)
 
     @classmethod
     def of_hazards(cls, events: Floats, variance: Floats) -> "Scales":
@@ -206,6 +212,17 @@ def _unevenness(rows: Floats, lower: Floats, upper: Floats, start: Ints, stop: I
     ratios = np.zeros(len(start))
     ratios[flanked] = np.exp(np.minimum(squares, PLAIN_FEATURE**2) * SLOPE) / np.sqrt(1 + SIGNAL)
     return ratios
+
+
+def _location_score(mass: Floats, values: Floats) -> Floats:
+    """Return the standardised score of Student's law with the lighter of the pooled tails, after Hogg (1974)."""
+    first, lower, median, upper, last = np.interp([0.025, 0.25, 0.5, 0.75, 0.975], mass.cumsum() - mass / 2, values)
+    half = max((upper - lower) / 2, 1e-100 * np.ptp(values), 1e-300)
+    df = 1 / np.interp(min(median - first, last - median) / half, TAIL_LENGTHS, 1 / TAIL_DF)
+    x = (values - median) / half * 0.7  # the quartiles of these laws are near ±0.7
+    score = x / (1 + x * x / df)
+    score -= score @ mass
+    return np.asarray(score / np.sqrt(max(score**2 @ mass, 1e-300)))
 
 
 def _components(rows: Floats, mass: Floats, first: int) -> Floats:
