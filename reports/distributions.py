@@ -14,18 +14,18 @@ def main():
     faithful, geyser, lung = (pd.read_csv(HERE / "data" / f"{name}.csv") for name in ("faithful", "geyser", "lung"))
     waits = pd.concat([faithful.assign(record="faithful"), geyser.assign(record="geyser")])
     faithful["eruption"] = np.where(faithful["eruptions"] > 3, "long eruptions", "short eruptions")
-    lung["condition"] = pd.cut(lung["ph.ecog"], [-1, 0, 1, 4], labels=["no symptoms", "ambulatory", "partly in bed"])
+    lung["sex"] = lung["sex"].map({1: "men", 2: "women"})
 
     compare = ss.DistributionTest.from_formula
     records = compare("waiting ~ record", waits).fit()
     after = compare("waiting ~ eruption", faithful, control="short eruptions").fit()
-    survival = compare("Surv(time, status) ~ condition", lung, control="no symptoms").fit()
+    survival = compare("Surv(time, status) ~ sex", lung).fit()
     print(after.summary(), survival.summary(), sep="\n\n")
 
     parts = [
         ("Minutes to the next eruption, after short and long ones", after),
         ("Minutes between eruptions in two records", records),
-        ("Days survived with lung cancer, by condition at the start", survival),
+        ("Days survived with lung cancer, by sex", survival),
     ]
     introduction = (
         "Each section asks whether some groups differ, and if so where and by how much. Successive waits of a geyser "

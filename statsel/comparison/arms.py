@@ -9,6 +9,7 @@ from statsel.arrays import Bools, Floats, Ints
 from statsel.comparison.curves import Curve
 from statsel.density.survival.kaplan_meier import KaplanMeier, RiskSets
 
+WELL_OBSERVED = 10  # rows at risk; an event among fewer drags the whole curve down
 CHECKPOINTS = 8  # times at which the design effect of a curve is found
 
 

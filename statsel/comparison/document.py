@@ -1,5 +1,6 @@
 """What summaries and reports say of a comparison."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +9,9 @@ import pandas as pd
 
 from statsel.comparison.known import AgainstKnown
 from statsel.comparison.lifetimes import Lifetimes
-from statsel.comparison.plots import SIZE, plot_both, shown_comparisons
-from statsel.comparison.sentences import findings
+from statsel.comparison.overview import effect_name, plot_overview
+from statsel.comparison.plots import MOST_COMPARISONS, SIZE, plot_both, shown_comparisons
+from statsel.comparison.sentences import by_interest, findings
 from statsel.comparison.values import Values
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.report.summary import Summary
@@ -71,6 +73,15 @@ def _rows(frame: pd.DataFrame) -> list[list[Any]]:
     return [list(row) for row in frame.reset_index().itertuples(False, None)]
 
 
+def _clearest_first(result: "DistributionTestResult", table: Table) -> Table:
+    """Return a table that is too long to print whole with the clearest comparisons on top."""
+    if len(table.rows) <= SHOWN:
+        return table
+    labels = result.labels
+    rank = {labels[position]: place for place, position in enumerate(by_interest(result))}
+    return replace(table, rows=sorted(table.rows, key=lambda row: rank[row[0]]))
+
+
 def _groups(result: "DistributionTestResult") -> Table:
     subject = result.subject
     assert isinstance(subject, Values | Lifetimes)
@@ -102,11 +113,15 @@ def _regions(result: "DistributionTestResult") -> Table:
 
 
 def _tables(result: "DistributionTestResult") -> list[Table]:
+    return [_groups(result), *(_clearest_first(result, table) for table in _differences(result))]
+
+
+def _differences(result: "DistributionTestResult") -> list[Table]:
     level, days = (
         percent(1 - result.alpha),
         "" if result.subject.scale.kind == "number" else " Differences are in days.",
     )
-    header, tables = ["", "estimate", "ci_lower", "ci_upper"], [_groups(result)]
+    header, tables = ["", "estimate", "ci_lower", "ci_upper"], []
     if len(result.sides) > 1:
         tests = pd.concat([result.pvalues_adj, result.reject], axis=1)
         note = f"The chance of any false rejection is at most {percent(result.alpha)}."
@@ -135,10 +150,24 @@ def _figure(result: "DistributionTestResult") -> Figure:
     marked = ", with the regions shown to differ and their differences in percentage points"
     shown, count = len(shown_comparisons(result)), len(result.sides)
     caption = (
-        f"Left: {curves}{marked * bool(len(result.region_numbers))}. Right: the differences in quantiles, with "
+        f"Left: {curves.replace('The', 'the', 1)}{marked * bool(len(result.region_numbers))}. "
+        "Right: the differences in quantiles, with "
         f"{percent(1 - result.alpha)} bands that hold together."
     ) + f" Only the clearest {shown} of the {count:,} comparisons are drawn." * (shown < count)
     return Figure(partial(plot_both, result, style={}), caption, f"{curves}, and differences in quantiles.", SIZE)
+
+
+def _overview(result: "DistributionTestResult") -> list[Figure]:
+    if len(result.sides) <= MOST_COMPARISONS:
+        return []
+    what = f"The {effect_name(result)}"
+    caption = f"{what}, of each row against each column. Pairs that are not shown to differ in any way are grey."
+    if result.model.control is not None:
+        caption = (
+            f"{what}, of each group against {result.sides[0][0]}, with {percent(1 - result.alpha)} intervals. Groups "
+            "that are shown to differ from it in any way are red."
+        )
+    return [Figure(partial(plot_overview, result), caption, f"{what} for every comparison.", (6.4, 4.4))]
 
 
 def _methods(result: "DistributionTestResult") -> str:
@@ -167,7 +196,7 @@ def section(result: "DistributionTestResult") -> Section:
         findings=findings(result),
         data=Facts("Data and method", _head(result)),
         notes=result.notes,
-        figures=[_figure(result)],
+        figures=[*_overview(result), _figure(result)],
         tables=_tables(result),
         diagnostics=[],
         methods=methods,

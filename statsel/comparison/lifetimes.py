@@ -8,7 +8,7 @@ import numpy as np
 
 from statsel.arrays import Floats
 from statsel.binning.in_memory import usable_rows
-from statsel.comparison.arms import Arm
+from statsel.comparison.arms import WELL_OBSERVED, Arm
 from statsel.comparison.curves import Curve, Estimate, difference, discount, share_interval
 from statsel.comparison.log_rank import Pooled, RiskSetDraws, score_flips
 from statsel.comparison.reading import WEIGHTS, cluster_numbers, groups_of
@@ -24,8 +24,6 @@ from statsel.data.sample import ArraySample, Chunk
 from statsel.density.reading import row_weights
 from statsel.density.survival.terms import SurvTerms, Times
 from statsel.errors import StatselError, TooLittleData, present
-
-WELL_OBSERVED = 10  # rows at risk; with delayed entry, an event among fewer would drag the whole curve down
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +44,8 @@ class Lifetimes(Subject):
     last: Floats
     start: float
     surveyed: bool
+
+    SIGN_IS_SHOWN = False  # the tests are of hazards, and the differences are in risk
 
     @classmethod
     def of(cls, design: Design, options: Mapping[str, Any]) -> "Lifetimes":
@@ -86,7 +86,7 @@ class Lifetimes(Subject):
         n_clusters = None if clusters is None else len(np.unique(rows.columns[-1]))
         if n_clusters:
             notes += cluster_notes(n_clusters, np.array([len(np.unique(arm.cluster)) for arm in arms]))  # type: ignore[arg-type]
-        if start := max(map(_well_observed, arms)):
+        if start := max(map(_first_observed, arms)):
             notes.append(
                 f"With delayed entry, the curves, quantiles and restricted means are of those who last to "
                 f"{times.scale.describe(start)}, from when every group is well observed. The tests use all times."
@@ -143,7 +143,7 @@ def _arm(rows: Chunk, delayed: bool, clustered: bool) -> Arm:
     return Arm(rows.columns[0], rows.columns[1] > 0, entry, weights, repeats, cluster)
 
 
-def _well_observed(arm: Arm) -> float:
+def _first_observed(arm: Arm) -> float:
     """Return the time after which a group first has a fair number at risk."""
     if arm.entry is None:
         return 0.0

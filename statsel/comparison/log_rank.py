@@ -5,22 +5,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statsel.arrays import Floats, Ints
-from statsel.comparison.arms import Arm
+from statsel.arrays import Bools, Floats, Ints
+from statsel.comparison.arms import WELL_OBSERVED, Arm
 from statsel.comparison.contrast import Contrast
 from statsel.comparison.resampling import UNITS, Resampler, SignFlips, contrasted
 from statsel.comparison.scales import Scales, cell_starts
 from statsel.density.survival.kaplan_meier import RiskSets
 
+LEAST_SHARE = 0.02  # of a group at risk; a risk up to a later time is all but certain in every group
+
 
 @dataclass(frozen=True, eq=False)
 class Pooled:
-    """The event `times` at which groups can differ, the pooled sums at each, and where each cell of them starts."""
+    """The event `times` at which groups can differ, the pooled sums at each, and where each cell of them starts.
+
+    After the first `observed` cells, no two groups have many rows at risk.
+    """
 
     times: Floats
     at_risk: Floats
     events: Floats
     starts: Ints
+    observed: int
 
     @classmethod
     def of(cls, arms: list[Arm]) -> "Pooled":
@@ -30,7 +36,10 @@ class Pooled:
         for own_risk, own_events in (arm.table(times) for arm in arms):
             at_risk, events, groups = at_risk + own_risk, events + own_events, groups + (own_risk > 0)
         kept = (groups > 1) & (at_risk > events * (1 + 1e-9))
-        return cls(times[kept], at_risk[kept], events[kept], cell_starts(_event_rows(arms, times[kept])))
+        starts = cell_starts(_event_rows(arms, times[kept]))
+        well = np.sum([_well_observed(arm, times[kept][starts]) for arm in arms], axis=0) > 1
+        observed = int(np.flatnonzero(well)[-1]) + 1 if well.any() else len(starts)
+        return cls(times[kept], at_risk[kept], events[kept], starts, observed)
 
     def by_cell(self, amounts: Floats) -> Floats:
         """Return the sums in each cell of what each time holds."""
@@ -40,6 +49,12 @@ class Pooled:
     def bounds(self) -> tuple[Floats, Floats]:
         """The first and the last time of each cell."""
         return self.times[self.starts], self.times[np.r_[self.starts[1:], len(self.times)] - 1]
+
+
+def _well_observed(arm: Arm, times: Floats) -> Bools:
+    rows = RiskSets(times, arm.time, arm.entry).total(arm.repeats)
+    most = rows.max(initial=0)
+    return np.asarray(rows > max(min(WELL_OBSERVED, most / 4), LEAST_SHARE * most))
 
 
 def _event_rows(arms: list[Arm], times: Floats) -> Floats:
@@ -65,7 +80,7 @@ class RiskSetDraws(Resampler):
         observed, self.expected, variances = np.array(sums).transpose(1, 0, 2)
         binomial = self.expected * (1 - self.expected / self.events)
         self.shrink = np.sqrt(np.divide(variances, binomial, out=np.zeros_like(binomial), where=binomial > 0))
-        scales = Scales.of_hazards(self.events, variances.sum(axis=0))
+        scales = Scales.of_hazards(self.events, variances.sum(axis=0), pooled.observed)
         self.contrasts = [
             Contrast(
                 scales,
@@ -122,7 +137,7 @@ def score_flips(arms: list[Arm], pooled: Pooled, rng: np.random.Generator) -> Si
         share = at_risk / pooled.at_risk
         noise.append(pooled.by_cell(hazard * (1 - hazard) * (squares[group] * (1 - share) ** 2 + others * share**2)))
         excess.append(pooled.by_cell(events - hazard * at_risk))
-    scales = Scales.of_hazards(pooled.by_cell(_event_rows(arms, pooled.times)), np.sum(noise, axis=0))
+    scales = Scales.of_hazards(pooled.by_cell(_event_rows(arms, pooled.times)), np.sum(noise, axis=0), pooled.observed)
     return SignFlips(*pooled.bounds, scales, excess, influence, pieces, np.stack([noise] * 2, axis=1), np.zeros(cells))
 
 

@@ -64,7 +64,8 @@ def plot_curves(result: "DistributionTestResult", ax: "Axes", style: Style) -> "
         low, high, top, what = _survival(ax, subject, groups, styles)
     else:
         assert isinstance(subject, Values)
-        low, high = view(subject, groups, result.region_numbers[["lower", "upper"]].to_numpy())
+        drawn = result.region_numbers[result.region_numbers["comparison"].isin(shown_comparisons(result))]
+        low, high = view(subject, groups, drawn[["lower", "upper"]].to_numpy())
         top, what = _densities(ax, subject, groups, (low, high), styles)
     ax.set_xlim(*positions(subject.scale, np.array([low, high])))
     ax.set_ylim(0, top)

@@ -101,8 +101,9 @@ class DistributionTestResult(Result):
                 earlier, later = self.subject.shares(pair, region)
                 estimate, low, high = difference(later, earlier).tolist()
                 if estimate * region.sign > 0:  # a risk can contradict a hazard where few are at risk
-                    bounds = (max(low, 0), high) if region.sign > 0 else (low, min(high, 0))
-                    rows.append((position, region.lower, region.upper, estimate, *bounds, earlier[0]))
+                    if self.subject.SIGN_IS_SHOWN:
+                        low, high = (max(low, 0), high) if region.sign > 0 else (low, min(high, 0))
+                    rows.append((position, region.lower, region.upper, estimate, low, high, earlier[0]))
         columns = ["comparison", "lower", "upper", "difference", "ci_lower", "ci_upper", "baseline"]
         return pd.DataFrame(rows, columns=columns, dtype=float).astype({"comparison": int})
 
@@ -111,8 +112,8 @@ class DistributionTestResult(Result):
         """The intervals, ends included, that are shown to differ. The chance of any false one is at most `alpha`.
 
         `difference` is in probability, from the `baseline` of the earlier group, control or null. The intervals from
-        `ci_lower` to `ci_upper` hold together. For censored times, the probability is the risk of the event in the
-        interval for one who has lasted until it.
+        `ci_lower` to `ci_upper` hold together. For censored times, it is the hazards that are shown to differ, and
+        the probability is the risk of the event in the interval for one who has lasted until it.
         """
         table = self.region_numbers
         bounds = {name: self.subject.scale.from_number(table[name].to_numpy()) for name in ("lower", "upper")}

@@ -133,10 +133,13 @@ class Scales:
         return cls(rows, start, stop, prior, basis, OF_VALUES.smooth)
 
     @classmethod
-    def of_hazards(cls, events: Floats, variance: Floats) -> "Scales":
-        """Return the tests of hazards, whose components are orthonormal under the log-rank `variance` of each cell."""
+    def of_hazards(cls, events: Floats, variance: Floats, observed: int) -> "Scales":
+        """Return the tests of hazards, whose components are orthonormal under the log-rank `variance` of each cell.
+
+        Windows keep to the first `observed` cells, since a risk that is measured on the last few rows says little.
+        """
         basis = _components(events, variance / variance.sum(), first=0)
-        return cls(events, *_windows(events, OF_HAZARDS), basis, OF_HAZARDS.smooth)
+        return cls(events, *_windows(events[:observed], OF_HAZARDS), basis, OF_HAZARDS.smooth)
 
     def sums(self, amounts: Floats) -> Floats:
         """Return the sum in each window of `amounts`, whose first axis is the cells."""
@@ -217,7 +220,7 @@ def _unevenness(rows: Floats, lower: Floats, upper: Floats, start: Ints, stop: I
 def _location_score(mass: Floats, values: Floats) -> Floats:
     """Return the standardised score of Student's law with the lighter of the pooled tails, after Hogg (1974)."""
     first, lower, median, upper, last = np.interp([0.025, 0.25, 0.5, 0.75, 0.975], mass.cumsum() - mass / 2, values)
-    half = max((upper - lower) / 2, 1e-100 * np.ptp(values), 1e-300)
+    half = max(float(upper - lower) / 2, 1e-100 * float(np.ptp(values)), 1e-300)
     df = 1 / np.interp(min(median - first, last - median) / half, TAIL_LENGTHS, 1 / TAIL_DF)
     x = (values - median) / half * 0.7  # the quartiles of these laws are near ±0.7
     score = x / (1 + x * x / df)

@@ -143,27 +143,31 @@ def _region(result: "DistributionTestResult", position: int) -> str:
     standing = table["difference"].abs() / np.sqrt(middle * (1 - middle)) + 1e-9 * table["upper"].rank()
     region, (earlier, later) = table.loc[standing.idxmax()], _names(result, position)
     points = 100 * region[["difference", "ci_lower", "ci_upper"]]
-    where = _where(result, region["lower"], region["upper"])
+    where = _where(result, position, region["lower"], region["upper"])
     shares = f"{region['baseline'] + region['difference']:.1%} against {region['baseline']:.1%}"
     if isinstance(subject, Lifetimes):
         amount, interval = _amount(result, points, " points", ("higher", "lower"))
         return (
-            f"For those who last until then, the risk of the event {where} is {amount} in {later} than in {earlier} "
-            f"{interval}: {shares}."
+            f"The hazard is shown to be {'higher' if region['difference'] > 0 else 'lower'} in {later} {where}: for "
+            f"those who last until then, the risk of the event in that time is {amount} than in {earlier} {interval}, "
+            f"at {shares}."
         )
     amount, interval = _amount(result, points, " points", ("more", "less"))
-    opening = "The sample" if isinstance(subject, AgainstKnown) else later
+    opening = later[0].upper() + later[1:] if later.split(" ")[0].islower() else later
+    if later == result.sides[position][1] != opening:  # a label is never respelled
+        opening = f"The {later} group"
     return f"{opening} has {amount} of its values {where} than {earlier} {interval}: {shares}."
 
 
-def _where(result: "DistributionTestResult", lower: float, upper: float) -> str:
+def _where(result: "DistributionTestResult", position: int, lower: float, upper: float) -> str:
     subject = result.subject
     show = partial(subject.scale.describe, spread=upper - lower if 0 < upper - lower < np.inf else None)
     if lower == upper:
         return f"at {show(lower)}"
     least, greatest = -np.inf, np.inf
-    if isinstance(subject, Values):
-        least, greatest = subject.counts.lower[0], subject.counts.upper[-1]
+    if isinstance(subject, Values) and not isinstance(subject, AgainstKnown):
+        curves = [subject.curves[group] for group in result.model.pairs[position]]
+        least, greatest = min(curve.lower[0] for curve in curves), max(curve.upper[-1] for curve in curves)
     if lower <= least and upper < np.inf:
         return f"at or below {show(upper)}"
     return f"at or above {show(lower)}" if upper >= greatest else f"from {show(lower)} to {show(upper)}"

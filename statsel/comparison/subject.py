@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class Subject(Picklable, ABC):
     n_clusters: int | None
     notes: tuple[str, ...]
     data_hash: str
+
+    SIGN_IS_SHOWN: ClassVar[bool] = True
+    """Whether finding a region shows the sign of the difference in its `shares`."""
 
     @property
     @abstractmethod

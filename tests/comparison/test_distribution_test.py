@@ -39,7 +39,7 @@ def test_regions_are_true_of_the_rows_and_find_a_bump(bump):
         assert region.ci_lower <= region.difference <= region.ci_upper
     (more,) = result.regions.query("difference > 0").itertuples()
     assert 3.8 < more.lower < 3.98 and 4.02 < more.upper < 4.2
-    assert f"g b has {100 * more.difference:.1f} points more" in result.to_document().findings[1]
+    assert f"G b has {100 * more.difference:.1f} points more" in result.to_document().findings[1]
 
 
 def test_a_small_sample_gets_its_exact_p_value():
@@ -103,6 +103,19 @@ def test_only_the_group_that_differs_is_rejected():
     assert against.reject.to_dict() == {"a - b": False, "c - b": False, "d - b": True}
     assert set(against.regions["comparison"]) == {"d - b"} and against.pvalues_adj.min() >= against.pvalue
     assert against.quantile_differences([0.9]).loc[("d - b", 0.9), "ci_lower"] > 0
+
+
+@pytest.mark.parametrize("formula", ["y ~ g", "Surv(y) ~ g"])
+@pytest.mark.parametrize("control", [None, "a"])
+def test_many_comparisons_get_an_overview(formula, control):
+    frame = frame_of(*np.random.default_rng(9).exponential(2.0 ** np.arange(6)[:, None], (6, 30)))
+    section = DistributionTest.from_formula(formula, frame, control=control).fit(B=39).to_document()
+    section.figures[0].draw(canvas := pyplot.figure())
+    assert [tick.get_text() for tick in canvas.axes[0].get_yticklabels()][-1] == (
+        "f" if formula == "y ~ g" else "b" if control else "a"
+    )
+    assert "Only the clearest 4" in section.figures[1].caption
+    pyplot.close("all")
 
 
 @pytest.mark.parametrize("options", [{}, {"weights": "w", "cluster": "c"}])
