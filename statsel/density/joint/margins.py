@@ -53,6 +53,14 @@ class Margin:
         return present(self.line).atoms
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        """Where the variable can be, short of a point mass at the end of the data. New rows may pass a mere edge."""
+        line = present(self.line)
+        capped = np.abs(np.subtract.outer(line.bounds, line.atoms)).min(axis=1, initial=np.inf) <= line.resolution
+        low, high = np.where(capped, line.bounds, line.possible).tolist()
+        return low, high
+
+    @property
     def copies(self) -> float:
         """The rows per independent value of a continuous variable, and 1 for any other."""
         return self.line.copies if self.line and not self.outcomes else 1.0
@@ -101,8 +109,7 @@ class Margin:
         tail = TAIL[: 1 if self.axis.period or self.outcomes else None]
         knots = np.concatenate([low - line.spread / 2 * tail[::-1], high + line.spread / 2 * tail])
         wide = Curve(knots, np.exp(-np.concatenate([tail[::-1], tail])))
-        capped = np.abs(np.subtract.outer(line.bounds, line.atoms)).min(axis=1, initial=np.inf) <= line.resolution
-        knots = np.unique(knots.clip(*np.where(capped, line.bounds, line.possible)))
+        knots = np.unique(knots.clip(*self.bounds))
         wide = Curve(knots, wide.pdf(knots))
         share = TAIL_ROWS / (line.n_eff + 1)
         return Curve.mixture([self.curve, wide], [(1 - share) / self.curve.mass, share / wide.mass])

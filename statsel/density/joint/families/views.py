@@ -16,7 +16,6 @@ from statsel.density.joint.gaussians import Gaussians, normal_cdf, normal_scores
 from statsel.density.joint.margins import Margin
 from statsel.density.joint.mixture import Chart, ChartedMixture, Reading, read
 from statsel.density.joint.warps import Scores, Stretch
-from statsel.errors import present
 
 Kind = Literal["own", "log", "scores"]
 
@@ -123,7 +122,7 @@ def _cut(margin: Margin) -> float:
 
 def _is_skewed(margin: Margin) -> bool:
     low, middle, high = margin.curve.ppf(np.array([0.025, 0.5, 0.975]))
-    return bool(np.isfinite(present(margin.line).possible[0]) and high - middle > SKEWED * (middle - low))
+    return bool(np.isfinite(margin.bounds[0]) and high - middle > SKEWED * (middle - low))
 
 
 def _chart(margin: Margin, kind: Kind) -> Chart:
@@ -133,8 +132,7 @@ def _chart(margin: Margin, kind: Kind) -> Chart:
     if kind == "scores" or margin.discrete or margin.has_far_values:
         cut = float(margin.curve.cdf(np.array(_cut(margin)))) if period else 0.0
         return Chart(margin.atoms, Scores(margin.padded, period, cut), margin.discrete, start)
-    log, (low, high) = kind == "log" and _is_skewed(margin), margin.line.bounds
-    warp = _stretch(margin, (margin.line.possible[0] if log else low, high), (LOG_KNEE if log else KNEE, KNEE))
+    warp = _stretch(margin, margin.bounds, (LOG_KNEE if kind == "log" and _is_skewed(margin) else KNEE, KNEE))
     return Chart(margin.atoms, warp, False, start)
 
 
