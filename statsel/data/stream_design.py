@@ -68,10 +68,14 @@ class StreamDesign:
         """Apply the formula to one block of rows."""
         design = Design.of(self.formula, frame, self.subset)
         return Block(
-            [quantities(design.values(term), term.name) for term in self.formula.left],
+            [self._variable(at, design.values(term), term.name) for at, term in enumerate(self.formula.left)],
             [weight_values(design.option(option, column), option) for option, column in self.weighting.items()],
             {term.name: design.values(term) for term in self.formula.groups},
         )
+
+    def _variable(self, position: int, series: pd.Series, name: str) -> pd.Series:
+        """Return a block's values of the variable at `position`. A model that takes labels codes them here."""
+        return quantities(series, name)
 
 
 @dataclass(frozen=True, eq=False)

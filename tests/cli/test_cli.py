@@ -61,6 +61,7 @@ CALLS = [
     ),
     ("density", "~ day", "--period 28D --resolution 1", {"period": pd.Timedelta("28D"), "resolution": 1}, {}),
     ("density", "a + b ~ 1", "--support 0 none --support none none", {"support": [(0, None), (None, None)]}, {}),
+    ("density", "g + a ~ 1", "", {}, {}),
     ("density", "a ~ b", "", {}, {}),
     ("mean", "a ~ g", "--method catoni --alpha 0.1", {}, {"method": "catoni", "alpha": 0.1}),
     ("density", "~ k", "--discrete", {"discrete": True}, {}),

@@ -158,3 +158,8 @@ def test_parquet_keeps_its_types_under_na_and_its_index_apart(read, tmp_path):
     frame.loc[1, ["x", "end"]] = None
     pd.testing.assert_frame_equal(found, frame)
     assert read(tmp_path / "d.parquet", "~ id")[0]["id"].tolist() == [4, 9, 7]
+
+
+def test_a_joint_density_gets_words_as_labels_and_stored_digits_as_numbers(read, tmp_path):
+    pd.DataFrame({"g": ["a", "b"], "x": ["1.5", "2.5"]}).to_parquet(tmp_path / "d.parquet")
+    assert read(tmp_path / "d.parquet", "g + x ~ 1")[0].to_dict("list") == {"g": ["a", "b"], "x": [1.5, 2.5]}

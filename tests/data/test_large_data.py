@@ -145,7 +145,7 @@ def unreadable(part):
         (lambda data: fit("Surv(x, k) ~ 1", data), "censored"),
         (lambda data: fit("~ roundde", data), "Did you mean"),
         (lambda data: fit("~ x", data, weights=np.ones(3)), "must name"),
-        (lambda data: ss.DensitySelection(data), "limit"),
+        (lambda data: ss.DensitySelection(data.assign(**{f"c{i}": 0.0 for i in range(30)})), "limit"),
         (lambda data: ss.DensitySelection(np.arange(9.0), weights=data["w"]), "compute"),
         (lambda data: ss.DensitySelection(da.zeros((2, 2, 2))), "neither a column nor a table"),
         (lambda data: ss.DensitySelection(da.zeros(5), weights=da.ones(4)), "one value for each row"),

@@ -27,6 +27,7 @@ from statsel.data.frames import as_series, stored_index
 from statsel.errors import StatselError
 
 STREAMED_VALUES = 2**23  # Parquet with more values than this is streamed, where the command can do that
+MEASURED = ("quantity", "variable")
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".dta", ".sav", ".rds", ".json", ".gz", ".zip", ".feather")
 
 
@@ -64,7 +65,7 @@ def _columns_of(sheet: Sheet, request: FileRequest, declared: Format, notes: lis
     reader, texts = _Reader(cells, declared, notes, request.named), dict(zip(aliases, cells.columns, strict=False))
     columns = {name: reader.column(name, texts[name], role) for name, role in roles.items()}
     if not declared.keep_totals:
-        cells.refuse_sums([columns[name] for name in [name for name in roles if roles[name] == "quantity"] or roles])
+        cells.refuse_sums([columns[name] for name in [name for name in roles if roles[name] in MEASURED] or roles])
     return columns
 
 
@@ -98,7 +99,7 @@ class _Reader:
     def column(self, name: str, cells: Any, role: Role) -> pd.Series:
         """Return text as numbers, dates, durations, truth values or labels. A type that Parquet stored is kept."""
         remarks, values, absent = list[str](), cells, Counter[str]()
-        if self.sheet.columns or (cells.type in (pa.string(), pa.large_string()) and role == "quantity"):
+        if self.sheet.columns or (cells.type in (pa.string(), pa.large_string()) and role in MEASURED):
             values = self._read(name, cells if self.sheet.columns else pc.utf8_trim_whitespace(cells), role, remarks)
             lost = cells.filter(pa.array(np.asarray(as_series(values, name).isna()))).value_counts()
             absent.update({each["values"]: each["counts"] for each in lost.to_pylist()})
@@ -107,9 +108,7 @@ class _Reader:
             with suppress(ValueError, TypeError):
                 coded = (series == (float(code) if sort_of(series) == "numbers" else code)).fillna(False).astype(bool)
                 series, absent = series.mask(coded) if coded.any() else series, absent + Counter({code: coded.sum()})
-        if listed := ", ".join(
-            f"{text!r:.30} (in {count:,} of its cells)" for text, count in absent.most_common(6) if text
-        ):
+        if listed := ", ".join(f"{text!r:.30} (in {n:,} of its cells)" for text, n in absent.most_common(6) if text):
             advice = ". If a dash is zero, write 0" * bool(absent.keys() & set("-–—"))
             advice += ". If that is a label, pass it to --not-na" * (sort_of(series) == "texts")
             remarks.append(f"was read as missing where it holds {listed}{advice}")

@@ -13,7 +13,7 @@ from statsel.data.frames import refuse_absent
 from statsel.data.stream_design import needs_rows
 from statsel.errors import StatselError
 
-Role = Literal["quantity", "label", "either"]
+Role = Literal["quantity", "variable", "label", "either"]  # a variable is a quantity unless it holds words
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,10 @@ class FileRequest:
             declared = term.function in FACTORS and all(argument.column for argument in term.arguments)
             if declared or (term in factors and term.column):
                 roles |= dict.fromkeys(term.columns, "label")
+        free = self.named if len(formula.left) > 1 and not self.compares else ()  # a joint density takes labels too
         roles |= self.options
-        roles |= {term.column: "quantity" for term in formula.left if term.column}
-        wanted = [name for name in aliases if name in roles]
-        if len(wanted) > len(roles):
+        roles |= {t.column: "variable" if t.column in free else "quantity" for t in formula.left if t.column}
+        if len(wanted := [name for name in aliases if name in roles]) > len(roles):
             repeated = next(name for name in wanted if wanted.count(name) > 1)
             raise StatselError(f"Several columns are named {repeated!r}. Rename all but one.")
         return {name: roles[name] for name in wanted}
