@@ -111,7 +111,7 @@ def count_conditional(
     described = zip(sample.names[1:], sample.scales[1:], levels, everyone.columns[1:], strict=True)
     return ConditionalData(
         weight=weight,
-        sum_sq_weights=weight**2,
+        sum_sq_weights=np.maximum(weight**2, np.finfo(float).tiny),
         count=np.ones(len(weight)),
         nobs=census.rows,
         n_dropped=census.missing,

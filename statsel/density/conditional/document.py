@@ -156,7 +156,8 @@ def findings(result: "ConditionalResult") -> list[str]:
     overview, name, count = result.overview, result.axis.name, len(result.covariates)
     if not overview.shares.any():
         given = result.covariates[0].name if count == 1 else f"any of the {count} variables"
-        return [f"The data show no change in {name} with {given}: its {_centre(Cut.of(result), [0], where=False)}."]
+        given = " or ".join(each.name for each in result.covariates) if count == 2 else given
+        return [f"The data show no change in {name} with {given}: the {_centre(Cut.of(result), [0], where=False)}."]
     sentences = [_effect(cut) for cut in _cuts(result)[:DESCRIBED_VARIABLES]]
     if count == 1 or np.isnan(overview.shares).any():
         return sentences
@@ -174,21 +175,25 @@ def _effect(cut: Cut) -> str:
         turning = np.ptp(centres) > 2 * abs(centres[-1] - centres[0])
         extremes = list(range(last + 1)) if turning else [0, last]
     opening = f"With {cut.holding}, the" if cut.holding else "The"
-    centre = _centre(cut, list(dict.fromkeys(extremes))).replace(" is ", f" of {cut.result.axis.name} is ", 1)
-    return f"{opening} {centre}."
+    return f"{opening} {_centre(cut, list(dict.fromkeys(extremes)))}."
 
 
 def _centre(cut: Cut, marks: list[int], *, where: bool = True) -> str:
     """Return the median with a range at some marks. A discrete response gets its mean, since its median jumps."""
     each, texts, parts = cut.covariate, cut.texts(), []
+    name, binary = cut.result.axis.name, cut.result.discrete and cut.result.distribution.bounds == (0, 1)
     for i in marks:
         low, _, median, _, high, mean = texts[i]
         place = f" where {each.name} is {each.describe(cut.marks[i])}" * where
-        if cut.result.discrete:
+        if binary:
+            chance = float(cut.result.distribution.mean(cut.points(cut.marks[[i]]))[0])
+            parts.append(f"{chance:.{0 if 0.05 < chance < 0.95 else 1}%}{place}")
+        elif cut.result.discrete:
             parts.append(f"{mean}{place}")
         else:
             parts.append(f"{median}{place}" + f" (90% of values from {low} to {high})" * (low != high))
-    return f"{'mean' if cut.result.discrete else 'median'} is {_listed(parts)}"
+    what = f"chance that {name} is 1" if binary else f"{'mean' if cut.result.discrete else 'median'} of {name}"
+    return f"{what} is {_listed(parts)}"
 
 
 def key_figures(result: "ConditionalResult") -> dict[str, Any]:

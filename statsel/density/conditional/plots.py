@@ -76,7 +76,7 @@ def plot_map(result: "ConditionalResult", cut: Cut, ax: "Axes | None", style: di
         ax.scatter(*dots, s=4, color="black", alpha=0.35, linewidths=0)
     options: dict[str, Any] = {"color": ACCENT, "linewidth": 1.2} | normalize_kwargs(style, Line2D)
     for curve, dashes in zip(cut.quantiles(x).T, STYLES, strict=True):
-        ax.plot(across, positions(result.axis.scale, curve), **({"linestyle": dashes} | options))
+        ax.plot(across, positions(result.axis.scale, curve), linestyle=dashes)[0].set(**options)
     names = ["median", f"{LEVELS[1]:.0%} and {LEVELS[3]:.0%}", f"{LEVELS[0]:.0%} and {LEVELS[4]:.0%}"]
     atoms, shares = result.distribution.atoms, result.distribution.shares(cut.points(x))[0]
     for atom, share in zip(atoms, shares, strict=True):
@@ -134,7 +134,8 @@ def plot_bands(
         across = positions(each.scale, x) if each.levels is None else [each.describe(mark) for mark in x]
         quartiles = cut.quantiles(x, LEVELS[1:4]).T + (cut.result.axis.scale.origin - scales[1].origin)
         lower, median, upper = (positions(scales[1], row) for row in quartiles)
-        (line,) = ax.plot(across, median, **({"marker": "" if each.levels is None else "o"} | style))
+        (line,) = ax.plot(across, median, marker="" if each.levels is None else "o")
+        line.set(**style)
         ax.fill_between(across, lower, upper, color=line.get_color(), alpha=0.18, linewidth=0)
     if cuts[0].covariate.levels is not None:
         for text in ax.get_xticklabels():

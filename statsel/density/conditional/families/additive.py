@@ -144,6 +144,11 @@ class Additive:
         return AdditiveFunction(self.constant, tuple((term.mesh, term.values) for term in self.terms if term.edf))
 
     @property
+    def columns(self) -> set[int]:
+        """The variables that the model was offered."""
+        return {term.mesh.axes[0].column for term in self.terms}
+
+    @property
     def edf(self) -> float:
         """The degrees of freedom, without the constant."""
         return sum(term.edf for term in self.terms)
@@ -154,13 +159,15 @@ class Additive:
         No term moves by more than `longest` at a node.
         """
         pull = weights * residuals
+        self.constant += (level := float(np.clip(pull.sum() / weights.sum(), -longest, longest)))
+        if not self.terms:
+            return self.surface(self.points)
         noise = self._noise(weights, pull)
         ends = np.cumsum([term.mesh.size for term in self.terms])
         blocks = [slice(end - term.mesh.size, end) for term, end in zip(self.terms, ends, strict=True)]
         gram = self._gram(weights, blocks)
         sums = np.concatenate([np.bincount(term.nearest, pull, term.mesh.size) for term in self.terms], dtype=float)
         values = present = np.concatenate([term.values for term in self.terms])
-        self.constant += (level := float(np.clip(pull.sum() / weights.sum(), -longest, longest)))
         sums += gram @ values - level * gram.diagonal()
         if len(blocks) > 1:
             values = self._solve(gram, sums, blocks, values)
@@ -225,6 +232,8 @@ class Additive:
 
     def jump(self, weights: Floats, residuals: Floats) -> tuple[int, float] | None:
         """Return the column and the value at which the last step saw a jump, placed between two rows."""
+        if not self.terms:
+            return None
         term = max(self.terms, key=lambda term: term.jump[0])
         (gain, node), nodes = term.jump, term.mesh.axes[0]
         if gain < JUMP_PRICE or self.size < LEAST_JUMP_SIZE or nodes.stretches[node - 2] != nodes.stretches[node + 3]:

@@ -67,9 +67,12 @@ def _probe(candidates: Mapping[str, Candidate], y: Floats, weights: Floats) -> t
 
 def _record(candidate: Candidate, rows: Ints, y: Floats, weights: Floats, unit: float) -> _Record:
     slices = candidate.slices(rows)
-    misses = np.clip((y - slices.ppf(LEVELS)) / unit, -1e100, 1e100)
+    quantiles, (low, high) = slices.ppf(LEVELS), np.quantile(y, [0.01, 0.99])
+    errors = np.clip((y - np.diff(BORDERS) @ quantiles) / unit, -1e100, 1e100)
+    near = 2 * low - high, 2 * high - low  # a far value must not decide between quantiles
+    misses = (y.clip(*near) - quantiles.clip(*near)) / unit
     losses = np.diff(BORDERS) @ (misses * (LEVELS - (misses < 0))) * (1 + candidate.flattery)
     residuals = slices.cdf(y)
     order = residuals.argsort()
     distance = np.abs(weights[order].cumsum() - weights[order] / 2 - residuals[order]).max()
-    return _Record(float(weights @ (np.diff(BORDERS) @ misses) ** 2), losses, float(distance))
+    return _Record(float(weights @ errors**2), losses, float(distance))

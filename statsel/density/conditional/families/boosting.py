@@ -5,7 +5,7 @@ drawn here, over rows in an order of their own, so the trees depend on neither u
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,7 @@ from statsel.density.conditional.trees import Trees, ranked
 
 MOST_ROWS = 60_000  # trees are grown on a sample of any more; the additive terms see them all
 MANY_ROWS = 5_000  # from here on, three folds leave enough rows to train on, and trees are larger
-MOST_CUTS = 254
+FEWEST_CUTS, MOST_CUTS, CUTS_IN_ALL = 32, 254, 3000  # a tree's cost grows with the cuts of all its variables
 ROWS_PER_RANKED_CATEGORY = 30  # with fewer, an order by the response would let trees see held-out rows
 _SETTINGS = {
     "objective": "none",
@@ -41,7 +41,10 @@ Slopes = Callable[[Floats], tuple[Floats, Floats]]
 
 @dataclass(frozen=True, eq=False)
 class TreeRows:
-    """The `rows` of some `columns` that trees are grown on, with their `weights`, of mean one, and their `folds`."""
+    """The `rows` of some `columns` that trees are grown on, with their `weights`, of mean one, and their `folds`.
+
+    Trees do not split on the columns that are `ignored`.
+    """
 
     columns: tuple[Floats, ...]
     ranks: tuple[Floats | None, ...]
@@ -49,6 +52,7 @@ class TreeRows:
     weights: Floats
     folds: Ints
     seed: int
+    ignored: frozenset[int] = frozenset()
 
     @classmethod
     def of(
@@ -80,6 +84,11 @@ class TreeRows:
         """Return the same rows with one more column."""
         return replace(self, columns=(*self.columns, column), ranks=(*self.ranks, None))
 
+    def only(self, columns: Collection[int]) -> "TreeRows":
+        """Return the same rows with all other columns ignored."""
+        ignored = self.ignored | frozenset(range(len(self.columns))).difference(columns)
+        return self if ignored == self.ignored else replace(self, ignored=ignored)
+
     @cached_property
     def held_out(self) -> list[Bools]:
         """Which of the chosen rows are in each fold."""
@@ -96,7 +105,10 @@ class TreeRows:
 
     @cached_property
     def _cuts(self) -> list[Floats]:
-        return [_cuts(values, min(max(len(self) // 4, 32), MOST_CUTS)) for values in self._values]
+        most = max(
+            min(len(self) // 4, MOST_CUTS, CUTS_IN_ALL // max(len(self.columns) - len(self.ignored), 1)), FEWEST_CUTS
+        )
+        return [np.empty(0) if j in self.ignored else _cuts(values, most) for j, values in enumerate(self._values)]
 
     @property
     def splittable(self) -> bool:

@@ -16,9 +16,9 @@ from statsel.density.conditional.distribution import FINE_LEVELS, ConditionalCur
 from statsel.density.conditional.families.boosting import TreeRows
 from statsel.density.conditional.families.chances import fit_logits
 from statsel.density.conditional.families.experts import fit_experts
-from statsel.density.conditional.families.forest import fit_forest
+from statsel.density.conditional.families.forest import GUIDING_COSINES, fit_forest
 from statsel.density.conditional.families.ratios import ConditionalRatio, relevant_mesh
-from statsel.density.conditional.families.trends import Trend
+from statsel.density.conditional.families.trends import Trend, screened
 from statsel.density.conditional.mesh import Mesh, Nodes, Points, interpolate
 from statsel.density.conditional.shapes import FLAT, ClassRatios, ForestRatios, RatioRows, Ratios
 from statsel.density.conditional.standardiser import Standardiser
@@ -120,9 +120,14 @@ class Fitter:
 
     def forest(self, left: Residuals, sample: TreeRows) -> Candidate | None:
         """Return the candidate whose shape a forest follows, if it changes."""
-        varies = left.trend.varies
-        sample = sample.extended(left.trend.location) if varies else sample
-        found = fit_forest(sample, left.base.cdf(left.z), LEAST_RESIDUAL_LEAF if varies else LEAST_LEAF)
+        varies, levels, count = left.trend.varies, left.base.cdf(left.z), len(sample.columns)
+        waves = (np.cos(np.pi * k * levels) for k in range(1, GUIDING_COSINES + 1))
+        columns = {
+            nodes.column for wave in waves for nodes in screened(self.points, left.trend.axes, self.weights, wave)
+        }
+        columns |= {count} | (left.trend.model.columns if left.trend.model else set())
+        sample = (sample.extended(left.trend.location) if varies else sample).only(columns)
+        found = fit_forest(sample, levels, LEAST_RESIDUAL_LEAF if varies else LEAST_LEAF) if sample.splittable else None
         if found is None:
             return None
         forest, coefficients = found

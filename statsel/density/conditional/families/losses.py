@@ -12,6 +12,7 @@ from statsel.density.conditional.shapes import logistic
 HUBER = 2.0  # in mean absolute residuals; a row any further off pulls on the location no harder
 CAP = 5.0  # likewise for the scale
 LEAST_VARIANCE = 1e-5
+CONSTANT_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,15 @@ class Loss(ABC):
     def take(self, rows: Ints) -> Self:
         """Return the loss of some of the rows."""
         return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)})
+
+    def constant(self, start: float, weights: Floats) -> float:
+        """Return about the best constant, in a few steps from `start`."""
+        for _ in range(CONSTANT_STEPS):
+            trust, residuals = self.working(np.full(len(weights), start))
+            start += float(
+                np.clip(np.average(residuals, weights=trust * weights), -self.LONGEST_STEP, self.LONGEST_STEP)
+            )
+        return start
 
     @abstractmethod
     def __call__(self, fitted: Floats) -> Floats:

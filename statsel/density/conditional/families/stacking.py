@@ -26,6 +26,7 @@ BAG = 0.7  # the share of the rows that one tree sees
 LEAF_PRIOR = 5.0  # typical rows' worth of belief that a leaf adds nothing
 RIDGES = np.geomspace(1e-4, 10, 11)
 EVIDENCE = 0.5  # standard errors by which the stack must beat the additive model, which is smoother
+DEPENDENCE = 1.2  # likewise the constant; held-out rows seldom favour a fit to noise at all
 LEAST_SHARE = 0.05  # a member with less weight is not worth evaluating
 
 
@@ -39,11 +40,12 @@ class Fitted(NamedTuple):
 def stack(sample: TreeRows, loss: Loss, weights: Floats, additive: Additive) -> Fitted:
     """Return the stack around a fitted additive model, with a value at every row from fits that did not see it."""
     smooth, own = _cross_fitted(sample, loss, weights, additive), loss.take(sample.rows)
-    level = float(np.average(smooth.values, weights=sample.weights))
+    level = own.constant(float(np.average(smooth.values, weights=sample.weights)), sample.weights)
     flat = Fitted(AdditiveFunction(level), np.full(len(sample), level))
     members = [smooth, flat, _ridge(sample, own, smooth.values), _boosted(sample, own, smooth, smooth.values)]
-    if additive.edf and not sample.large:  # with few rows, trees cannot undo the noise of the additive model
-        members.append(_boosted(sample, own, flat, smooth.values))
+    # Trees cannot undo the noise of an additive model of few rows, and they lose their way among many variables.
+    if (narrow := sample.only(additive.columns)) is not sample or (additive.edf and not sample.large):
+        members.append(_boosted(narrow, own, flat, smooth.values))
     table = np.array([member.values for member in members])
     shares = _shares(table, own, sample.weights)
     function = AdditiveFunction.combined([member.function for member in members], list(shares))
@@ -71,7 +73,9 @@ def _ridge(sample: TreeRows, loss: Loss, start: Floats) -> Fitted:
     trust = trust * sample.weights / (trust @ sample.weights)
     target = start + residuals
     level = float(trust @ target)
-    ends = {j: np.quantile(x[sample.rows], [0.01, 0.99]) for j, x in enumerate(sample.columns)}
+    ends = {
+        j: np.quantile(x[sample.rows], [0.01, 0.99]) for j, x in enumerate(sample.columns) if j not in sample.ignored
+    }
     axes = [Nodes(j, pair) for j, pair in ends.items() if sample.ranks[j] is None and pair[0] < pair[1]]
     if not axes:
         return Fitted(AdditiveFunction(level), np.full(len(sample), level))
@@ -98,6 +102,8 @@ def _boosted(sample: TreeRows, loss: Loss, start: Fitted, near: Floats) -> Fitte
     `near` are good fitted values, which set the unit of the trees. A large sample is tried in long steps, and again
     in short ones if a few long ones were all that it bore.
     """
+    if not sample.splittable:
+        return start
     trust, residuals = loss.working(near)
     unit = float(np.average(np.abs(residuals), weights=trust * sample.weights)) or 1.0
     with ThreadPoolExecutor(len(sample.held_out), initializer=silence) as pool:
@@ -158,11 +164,14 @@ def _descend(folds: list[_Fold], each: Callable[..., Iterable[int]]) -> tuple[Fl
 
 
 def _shares(table: Floats, loss: Loss, weights: Floats) -> Floats:
-    """Return the members' weights, which add to one. The first gets them all unless the others clearly help."""
+    """Return the members' weights, which add to one. The first two are the additive model and the constant.
+
+    The constant gets them all unless the stack clearly beats it, and failing that the additive model likewise.
+    """
     from scipy.optimize import nnls
 
     losses = loss(table)
-    first, shares = np.eye(len(table))[[0, int((losses @ weights).argmin())]]
+    shares = np.eye(len(table))[(losses @ weights).argmin()]
     for _ in range(2):
         trust, residuals = loss.working(shares @ table)
         errors = (table - shares @ table - residuals) * np.sqrt(trust * weights)
@@ -170,5 +179,8 @@ def _shares(table: Floats, loss: Loss, weights: Floats) -> Floats:
         shares = nnls(np.vstack([errors.T, np.ones(len(table))]), np.r_[np.zeros(len(weights)), 1])[0]
         shares *= shares >= LEAST_SHARE * shares.sum()
         shares /= shares.sum()
-    gains = (losses[0] - loss(shares @ table)) * weights
-    return np.asarray(shares if gains.mean() > EVIDENCE * gains.std() / np.sqrt(len(gains)) else first)
+    for simpler, evidence in ((1, DEPENDENCE), (0, EVIDENCE)):
+        gains = (losses[simpler] - loss(shares @ table)) * weights
+        if gains.mean() <= evidence * gains.std() / np.sqrt(len(gains)):
+            return np.asarray(np.eye(len(table))[simpler])
+    return np.asarray(shares)

@@ -22,7 +22,7 @@ MOST_ROUNDS = 9
 SCALE_ROUNDS = 3
 MOST_TERMS = 14  # of an additive model, whose cost grows with their square; other variables are left to the trees
 SCREENING_BINS = 6
-LEAST_TREE_ROWS = 60
+LEAST_TREE_ROWS = 30
 
 
 class Trend(NamedTuple):
@@ -77,25 +77,27 @@ def tree_rows(binned: ConditionalData, points: Points, y: Floats, weights: Float
 def screened(points: Points, axes: list[Nodes], weights: Floats, response: Floats) -> list[Nodes]:
     """Return `axes` if they are few, and else those that forward selection finds, by the means in coarse bins.
 
-    A variable must gain more than the best of so many irrelevant ones would, but one is always kept.
+    It runs on the response, and then on the size of what is left, which shows a changing spread and also
+    interactions that have no effect on average. A variable must gain more than the best of so many irrelevant ones.
     """
     if len(axes) <= MOST_TERMS:
         return axes
     counts = np.array([len(nodes) if nodes.categorical else min(len(nodes), SCREENING_BINS) for nodes in axes])
     bins = [points.among(nodes).nearest * count // len(nodes) for nodes, count in zip(axes, counts, strict=True)]
-    masses = [np.bincount(each, weights) + 1e-300 for each in bins]
-    residuals, chosen = response - weights @ response, list[int]()
-    while len(chosen) < MOST_TERMS:
-        pull = weights * residuals
-        means = [np.bincount(each, pull) / mass for each, mass in zip(bins, masses, strict=True)]
-        gains = np.array([mass @ mean**2 for mass, mean in zip(masses, means, strict=True)]) / (pull @ pull + 1e-300)
-        deviates = np.sqrt(2 * gains) - np.sqrt(2 * counts - 3)  # Fisher's normal approximation to chi-square
-        deviates[chosen] = -np.inf
-        best = int(deviates.argmax())
-        if chosen and deviates[best] < np.sqrt(2 * np.log(len(axes))):
-            break
-        chosen.append(best)
-        residuals = residuals - means[best][bins[best]]
+    masses, chosen = [np.bincount(each, weights) + 1e-300 for each in bins], list[int]()
+    for _ in range(2):
+        residuals = response - weights @ response
+        while len(chosen) < MOST_TERMS:
+            pull = weights * residuals
+            means = [np.bincount(each, pull) / mass for each, mass in zip(bins, masses, strict=True)]
+            gains = np.array([mass @ mean**2 for mass, mean in zip(masses, means, strict=True)])
+            deviates = np.sqrt(2 * gains / (pull @ pull + 1e-300)) - np.sqrt(2 * counts - 3)  # Fisher's, of chi-square
+            deviates[chosen] = -np.inf
+            if deviates[best := int(deviates.argmax())] < np.sqrt(2 * np.log(len(axes))):
+                break
+            chosen.append(best)
+            residuals = residuals - means[best][bins[best]]
+        response = np.abs(residuals)
     return [axes[j] for j in sorted(chosen)]
 
 
@@ -157,6 +159,7 @@ def with_trees(binned: ConditionalData, trend: Trend, sample: TreeRows, weights:
     logs = model.step(weights, logs)
     for _ in range(SCALE_ROUNDS - 1):
         logs = model.step(weights, loss.working(logs)[1])
-    scale = stack(sample.extended(centres), loss, weights, model)
+    columns = model.columns | trend.model.columns | {len(sample.columns)}
+    scale = stack(sample.extended(centres).only(columns), loss, weights, model)
     standardiser = replace(standardiser, log_scale=scale.function)
-    return Trend(standardiser, centres, standardiser.scale(scale.values), 0.0, trend.axes)
+    return Trend(standardiser, centres, standardiser.scale(scale.values), 0.0, trend.axes, trend.model)
