@@ -139,7 +139,7 @@ def tables(result: "ConditionalResult") -> list[Table]:
     note = f"One variable moves at a time from {_typical(result)}." if len(result.overview.named) > 1 else ""
     header = ["given", *(f"{100 * q:g}%" for q in LEVELS), "mean"]
     found, shares = [Table(f"Quantiles of {result.axis.name}", header, rows, note)], result.importances
-    if len(shares) == 1 or not shares.sum() > 0:
+    if len(shares) == 1 or result.doubtful or not shares.sum() > 0:
         return found
     note = "Shares of the change in the estimate when one variable is shuffled. Related variables divide theirs."
     rows = [[str(name), f"{share:.1%}"] for name, share in shares.items()]
@@ -154,10 +154,11 @@ def _typical(result: "ConditionalResult") -> str:
 def findings(result: "ConditionalResult") -> list[str]:
     """Return which variables matter, and where the response lies at a low and at a high value of the first two."""
     overview, name, count = result.overview, result.axis.name, len(result.covariates)
-    if not overview.shares.any():
+    if result.doubtful or not overview.shares.any():
         given = result.covariates[0].name if count == 1 else f"any of the {count} variables"
         given = " or ".join(each.name for each in result.covariates) if count == 2 else given
-        return [f"The data show no change in {name} with {given}: the {_centre(Cut.of(result), [0], where=False)}."]
+        usual = replace(Cut.of(result), marks=overview.held[[Cut.of(result).along]])
+        return [f"The data show no clear change in {name} with {given}: the {_centre(usual, [0], where=False)}."]
     sentences = [_effect(cut) for cut in _cuts(result)[:DESCRIBED_VARIABLES]]
     if count == 1 or np.isnan(overview.shares).any():
         return sentences

@@ -21,6 +21,7 @@ from statsel.density.conditional.data import ConditionalData, count_conditional
 from statsel.density.conditional.discrete import DiscreteConditionalDistribution
 from statsel.density.conditional.distribution import ConditionalDistribution
 from statsel.density.conditional.exog import Reach
+from statsel.density.conditional.families.auto import TrendPath
 from statsel.density.conditional.families.chances import atom_logits
 from statsel.density.conditional.families.table import FAMILIES
 from statsel.density.conditional.result import ConditionalResult
@@ -117,6 +118,8 @@ class ConditionalProblem(ModelProblem):
             if outcomes is None
             else DiscreteConditionalDistribution(*parts, outcomes),
         }
+        if isinstance(path := choice.paths[choice.selection.owner], TrendPath):
+            fields["doubtful"] = path.doubtful(choice.selection.index) and not any(each.varies for each in parts[2])
         if not self.series:
             return ConditionalResult(**fields)
         return TransitionResult(**fields, last=last_state(present(self.sample), self.formula))

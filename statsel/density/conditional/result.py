@@ -59,6 +59,7 @@ class ConditionalResult(SelectionResult):
     reach: Reach
     distribution: ConditionalDistribution
     atom_shares: Floats
+    doubtful: bool = False  # whether the dependence on the variables could be chance
 
     @property
     def problem(self) -> "ConditionalProblem":

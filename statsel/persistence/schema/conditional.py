@@ -4,7 +4,7 @@ from statsel.persistence.schema.record import DIAGNOSTICS, SELECTION_RESULT, Rec
 
 _HOME = "density.conditional"
 _CURVE = "standardiser base ratios bounds"
-_RESULT = f"{SELECTION_RESULT} axis covariates reach distribution atom_shares"
+_RESULT = f"{SELECTION_RESULT} axis covariates reach distribution atom_shares doubtful"
 _KEPT = f"{DIAGNOSTICS} overview"
 
 RECORDS = {

@@ -4,13 +4,15 @@ The squared error of a density says little of its tails, and is ruled by the row
 candidate must also have a sane mean, quantiles no worse than another's, and uniform residuals.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from statsel.arrays import Floats, Ints
+from statsel.density.conditional.data import ConditionalData
 from statsel.density.conditional.families.candidates import Candidate
+from statsel.density.conditional.families.trends import Trend
 
 PROBED_ROWS = 1500
 HIGHEST_ROWS = 10  # of each candidate are probed too, since that is where a mean explodes
@@ -20,6 +22,9 @@ LEVELS = (BORDERS[1:] + BORDERS[:-1])[:, None] / 2
 MEAN_SLACK = 0.05  # the share by which the mean's squared error may pass a constant's
 LOSS_ERRORS, LOSS_SLACK = 2.0, 0.002  # standard errors, and a share, by which the pinball loss may pass the least
 RESIDUAL_BOUND, RESIDUAL_SLACK = 1.36, 0.01  # Kolmogorov's 5% point, and an allowance for smoothing
+CLEAR_GAIN = 1.0  # standard errors; a gain is about half as many of them as the effect behind it
+CLEAR_TREND = 2.5  # standard errors of a correlation
+PER_LOG_VARIABLES = 0.3  # both are raised by this for each factor e in the number of variables
 
 
 class _Record(NamedTuple):
@@ -49,6 +54,22 @@ def agreeing(candidates: Mapping[str, Candidate], y: Floats, weights: Floats) ->
     distances = {name: each.distance for name, each in records.items() if close(each.losses)}
     bound = max(RESIDUAL_BOUND * noise + RESIDUAL_SLACK, min(distances.values()))
     return [name for name, distance in distances.items() if distance <= bound]
+
+
+def could_be_chance(winner: Candidate, constant: Candidate, trends: Sequence[Trend], binned: ConditionalData) -> bool:
+    """Whether the winner gains little over a density that ignores x, and no trend clearly follows the response."""
+    weights, more = binned.weight, PER_LOG_VARIABLES * np.log(len(binned.x))
+    gains = constant.contrasts - winner.contrasts
+    error = np.linalg.norm(weights * (gains - weights @ gains))
+    if weights @ gains + constant.optimism - winner.optimism > (CLEAR_GAIN + more) * error:
+        return False
+    levels = constant.curve.base.cdf(binned.y)
+    for trend in (each for each in trends if each.standardiser.location.varies):
+        (first, both), (_, second) = np.cov(levels, trend.location, aweights=weights, ddof=0)
+        needed = (CLEAR_TREND + more) ** 2 + 2 * max(trend.edf - 1, 0)
+        if both > np.sqrt(needed * first * second / binned.n_eff):
+            return False
+    return True
 
 
 def _probe(candidates: Mapping[str, Candidate], y: Floats, weights: Floats) -> tuple[Ints, Floats]:

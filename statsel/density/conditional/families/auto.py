@@ -16,7 +16,7 @@ from statsel.arrays import Bools, Floats, Ints
 from statsel.binning.base import BinnedData
 from statsel.density.conditional.data import ConditionalData
 from statsel.density.conditional.distribution import ConditionalCurve
-from statsel.density.conditional.families.agreement import agreeing
+from statsel.density.conditional.families.agreement import agreeing, could_be_chance
 from statsel.density.conditional.families.candidates import Candidate, Fitter, changes_shape
 from statsel.density.conditional.families.trends import Trend, fit_trend, spline_nodes, tree_rows, with_trees
 from statsel.density.conditional.mesh import AdditiveFunction, Points
@@ -25,7 +25,7 @@ from statsel.errors import TooLittleData
 from statsel.selection.family import Family, PathOptions
 from statsel.selection.paths import Path
 
-LOG_RATIO = 3.0  # the logarithm is tried if the 95% point is this many times as far from the bound as the 5% point
+LOG_RATIO = 2.0  # the logarithm is tried if the 95% point is this many times as far from the bound as the 5% point
 SLOW_ROWS = 50_000
 DECILES = np.arange(0.05, 1, 0.1)
 PLAIN, CONSTANT, MIXTURE, FOREST, CLASSES = "none", "constant", "mixture", "forest", "logits"
@@ -51,11 +51,11 @@ class TrendPath(Path):
     def __init__(self, binned: ConditionalData, request: PathOptions) -> None:
         self.binned, self.request = binned, request
         self.points, self.axes = Points(binned.x), spline_nodes(binned)
-        fitter = Fitter(binned, self.points, binned.weight, request.seed)
-        found = self._fit_all(fitter, None)
+        found = self._fit_all(Fitter(binned, self.points, binned.weight, request.seed), None)
+        self.constant = found.pop(CONSTANT)
         self.agreeing = agreeing(found, binned.y, binned.weight)
         if not self.agreeing:
-            found[CONSTANT], self.agreeing = self._constant(fitter), [CONSTANT]
+            found[CONSTANT], self.agreeing = self.constant, [CONSTANT]
         self.forms, self.fitted = list(found), list(found.values())
         self.tuning = {"trend": np.array(self.forms)}
 
@@ -63,8 +63,9 @@ class TrendPath(Path):
     def admissible(self) -> Bools:
         return np.isin(self.forms, self.agreeing)
 
-    def _constant(self, fitter: Fitter) -> Candidate:
-        return fitter.smoothed(fitter.residuals(Trend.none(len(self.points), self.axes)), changing=False)
+    def doubtful(self, index: int) -> bool:
+        """Whether the dependence on x that a candidate shows could be chance."""
+        return could_be_chance(self.fitted[index], self.constant, [each.trend for each in self.fitted], self.binned)
 
     @cached_property
     def transforms(self) -> dict[str, Standardiser]:
@@ -114,8 +115,7 @@ class TrendPath(Path):
             found[FOREST] = fitter.forest(whole, sample)
         if CLASSES in forms:
             found[CLASSES] = fitter.classes(whole)
-        if CONSTANT in forms:
-            found[CONSTANT] = self._constant(fitter)
+        found[CONSTANT] = fitter.smoothed(whole, changing=False) if changes_shape(plain) else plain
         return {name: each for name, each in found.items() if each}
 
     def _from_edge(self, logarithm: Trend) -> Trend:

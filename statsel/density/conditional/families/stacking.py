@@ -42,10 +42,11 @@ def stack(sample: TreeRows, loss: Loss, weights: Floats, additive: Additive) -> 
     smooth, own = _cross_fitted(sample, loss, weights, additive), loss.take(sample.rows)
     level = own.constant(float(np.average(smooth.values, weights=sample.weights)), sample.weights)
     flat = Fitted(AdditiveFunction(level), np.full(len(sample), level))
-    members = [smooth, flat, _ridge(sample, own, smooth.values), _boosted(sample, own, smooth, smooth.values)]
-    # Trees cannot undo the noise of an additive model of few rows, and they lose their way among many variables.
-    if (narrow := sample.only(additive.columns)) is not sample or (additive.edf and not sample.large):
-        members.append(_boosted(narrow, own, flat, smooth.values))
+    narrow = sample.only(additive.columns)
+    members = [smooth, flat, _ridge(sample, own, smooth.values), _boosted(narrow, own, smooth, smooth.values)]
+    # Trees that start afresh are free of the additive model's noise, and of its choice among many variables.
+    if narrow is not sample or (additive.edf and not sample.large):
+        members.append(_boosted(sample, own, flat, smooth.values))
     table = np.array([member.values for member in members])
     shares = _shares(table, own, sample.weights)
     function = AdditiveFunction.combined([member.function for member in members], list(shares))

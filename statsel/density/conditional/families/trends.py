@@ -20,8 +20,9 @@ LOCATION_SHARE, SCALE_SHARE = 1 / 5, 1 / 30  # the most degrees of freedom that 
 SETTLING_ROUNDS = 2  # after the last change to the model's form
 MOST_ROUNDS = 9
 SCALE_ROUNDS = 3
-MOST_TERMS = 14  # of an additive model, whose cost grows with their square; other variables are left to the trees
+MOST_TERMS = 24  # of an additive model, whose cost grows with their square; other variables are left to the trees
 SCREENING_BINS = 6
+FALSE_TERMS = 3  # screening lets fewer irrelevant variables through than this, and usually none
 LEAST_TREE_ROWS = 30
 
 
@@ -78,7 +79,7 @@ def screened(points: Points, axes: list[Nodes], weights: Floats, response: Float
     """Return `axes` if they are few, and else those that forward selection finds, by the means in coarse bins.
 
     It runs on the response, and then on the size of what is left, which shows a changing spread and also
-    interactions that have no effect on average. A variable must gain more than the best of so many irrelevant ones.
+    interactions that have no effect on average. A variable must gain more than nearly all irrelevant ones.
     """
     if len(axes) <= MOST_TERMS:
         return axes
@@ -93,7 +94,7 @@ def screened(points: Points, axes: list[Nodes], weights: Floats, response: Float
             gains = np.array([mass @ mean**2 for mass, mean in zip(masses, means, strict=True)])
             deviates = np.sqrt(2 * gains / (pull @ pull + 1e-300)) - np.sqrt(2 * counts - 3)  # Fisher's, of chi-square
             deviates[chosen] = -np.inf
-            if deviates[best := int(deviates.argmax())] < np.sqrt(2 * np.log(len(axes))):
+            if deviates[best := int(deviates.argmax())] < np.sqrt(2 * np.log(len(axes) / FALSE_TERMS)):
                 break
             chosen.append(best)
             residuals = residuals - means[best][bins[best]]
