@@ -2,6 +2,31 @@
 <% set several = chapters|length > 1 %>
 <% macro array(cells) %>(<% for cell in cells %><< cell|signed >>, <% endfor %>)<% endmacro %>
 <% macro flags(values) %>(<% for value in values %><% if value %>true<% else %>false<% endif %>, <% endfor %>)<% endmacro %>
+<% macro show(items) %>
+<% for item in items %>
+<% if item.kind == "paragraph" %>
+#<< item.text >>
+<% elif item.kind == "figure" %>
+#figure(image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), caption: << item.caption >>)
+<% else %>
+<% set grid = item.grid %>
+<% set rows = grid.rows if grid.header else grid.paired %>
+#tabulated(<< grid.title >>, ruled(<< array(grid.header) >>, (
+<% for row in rows %>
+  << array(row) >>,
+<% endfor %>
+<% if grid.header %>
+), << flags(grid.numeric) >>, << flags(grid.wrapped) >>),
+<% elif rows[0]|length == 4 %>
+), (false, true, false, true), (false,) * 4, divide: 2),
+<% else %>
+), (false, false), << flags(grid.wrapped) >>),
+<% endif %>
+<< grid.footnote >>, <% if rows|length <= 12 and grid.longest <= 80 %>true<% else %>false<% endif %>)
+<% endif %>
+
+<% endfor %>
+<% endmacro %>
 #let (main, grey) = (rgb("#1f5f9e"), rgb("#555c64"))
 #let fonts = sys.inputs.fonts.split("\n")
 #set document(title: << title >>, author: << author >>, date: none)
@@ -92,45 +117,17 @@
 <% if headed %>
 #heading(<< (chapter.number ~ ". " if several else "") ~ chapter.title >>)
 <% endif %>
-<% for paragraph in chapter.text %>
-#<< paragraph >>
-
-<% endfor %>
+<< show(chapter.opening) >>
 <% for heading, items in chapter.parts.items() %>
 #heading(level: <% if headed %>2<% else %>1<% endif %>, << heading >>)
-<% for item in items %>
-<% if item.kind == "paragraph" %>
-#<< item.text >>
-<% elif item.kind == "figure" %>
-#figure(image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), caption: << item.caption >>)
-<% else %>
-<% set grid = item.grid %>
-<% set rows = grid.rows if grid.header else grid.paired %>
-#tabulated(<< grid.title >>, ruled(<< array(grid.header) >>, (
-<% for row in rows %>
-  << array(row) >>,
-<% endfor %>
-<% if grid.header %>
-), << flags(grid.numeric) >>, << flags(grid.wrapped) >>),
-<% elif rows[0]|length == 4 %>
-), (false, true, false, true), (false,) * 4, divide: 2),
-<% else %>
-), (false, false), << flags(grid.wrapped) >>),
-<% endif %>
-<< grid.footnote >>, <% if rows|length <= 12 and grid.longest <= 80 %>true<% else %>false<% endif %>)
-<% endif %>
-
-<% endfor %>
+<< show(items) >>
 <% endfor %>
 <% endblock %>
 <% endfor %>
 <% block discussion %>
 <% if discussion %>
 = Discussion
-<% for paragraph in discussion %>
-#<< paragraph >>
-
-<% endfor %>
+<< show(closing) >>
 <% endif %>
 <% endblock %>
 #set par(justify: false, spacing: 0.85em)
@@ -155,6 +152,18 @@
 
 <% endfor %>
 #<< "Written with " ~ versions ~ "." >>
+<% endblock %>
+
+<% block appendix %>
+<% if appendix %>
+= Appendix
+<% for details in appendix %>
+<% if several %>
+#heading(level: 2, << details.number ~ ". " ~ details.title >>)
+<% endif %>
+<< show(details.items) >>
+<% endfor %>
+<% endif %>
 <% endblock %>
 
 <% block footer %><% endblock %>

@@ -3,7 +3,7 @@
 Every string here is plain text, never markup, and may hold a user's words.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +46,29 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class OwnFigure:
+    """A figure that the analyst drew. It is shown as it stands, but for axes that bear a name in `labels`."""
+
+    canvas: "Canvas"
+    caption: str
+    labels: Mapping[str, str]
+
+    @property
+    def alt(self) -> str:
+        """What a reader who cannot see the figure is told."""
+        return self.caption or "A figure by the author."
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """The width and the height in inches."""
+        width, height = self.canvas.get_size_inches()
+        return float(width), float(height)
+
+
+Block = Facts | Table | Figure | OwnFigure | str
+
+
+@dataclass(frozen=True)
 class Provenance:
     """What a reader needs to repeat a fit."""
 
@@ -56,7 +79,7 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Section:
-    """All that a report says of one result, in the order that it is printed."""
+    """All that a report says of one result, in the order that it is printed. `diagnostics` go to the appendix."""
 
     title: str
     findings: Sequence[str]

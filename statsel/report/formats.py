@@ -1,9 +1,10 @@
-"""A report as HTML, LaTeX or PDF."""
+"""A report as HTML, LaTeX, PDF or Word."""
 
 import base64
 import re
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,44 +12,54 @@ from markupsafe import Markup
 
 from statsel.errors import StatselError
 from statsel.report import fonts, latex
-from statsel.report.document import Figure
+from statsel.report.document import Figure, OwnFigure
 from statsel.report.files import atomically, write_together, writing
 from statsel.report.pictures import Picture, draw
-from statsel.report.render import typst_string
+from statsel.report.render import render, typst_string
 from statsel.report.template_context import Typesetter
 
-Fill = Callable[..., str]
-"""Fills the named template with a report, as set by a Typesetter, and with any further values."""
+
+@dataclass(frozen=True)
+class Job:
+    """A report to write. `values` gives what templates read, as set by a Typesetter, and `template` is the user's."""
+
+    values: Callable[[Typesetter], dict[str, Any]]
+    template: Path | None
+
+    def fill(self, name: str, typesetter: Typesetter) -> str:
+        """Return the template `name`, filled with the report."""
+        return render(name, self.template, **self.values(typesetter))
+
 
 _INSTALL_A_FONT = "Install a font that has them, or save as HTML, which uses the reader's fonts."
 
 
-def html(fill: Fill) -> str:
+def html(job: Job) -> str:
     """Return one page that holds its own figures."""
 
-    def place(figure: Figure, number: int) -> str:
+    def place(figure: Figure | OwnFigure, number: int) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(draw(figure, "svg").content).decode()
 
-    return fill("report.html", Typesetter(place, fold=True))
+    return job.fill("report.html", Typesetter(place, fold=True))
 
 
-def save_html(fill: Fill, path: Path) -> None:
+def save_html(job: Job, path: Path) -> None:
     """Write the page."""
     with atomically(path) as file:
-        file.write(html(fill).encode())
+        file.write(html(job).encode())
 
 
-def save_latex(fill: Fill, path: Path) -> None:
+def save_latex(job: Job, path: Path) -> None:
     """Write the source, and its figures as PDF files in a folder beside it."""
     folder = _figure_folder(path)
     pictures: dict[str, Picture] = {}
 
-    def place(figure: Figure, number: int) -> str:
+    def place(figure: Figure | OwnFigure, number: int) -> str:
         name = f"{folder}/figure-{number}.pdf"
         pictures[name] = draw(figure, "pdf")
         return Markup(name)
 
-    source = fill("report.tex", Typesetter(place))
+    source = job.fill("report.tex", Typesetter(place))
     fonts.warn_of(latex.undrawn(source), "pdflatex lacks them and prints their code points. Save as PDF or HTML.")
     fonts.warn_of(fonts.coverage("".join(picture.text for picture in pictures.values())).missing, _INSTALL_A_FONT)
     if pictures:
@@ -57,17 +68,34 @@ def save_latex(fill: Fill, path: Path) -> None:
     write_together({path: source.encode()} | {path.parent / name: each.content for name, each in pictures.items()})
 
 
-def save_pdf(fill: Fill, path: Path) -> None:
+def save_pdf(job: Job, path: Path) -> None:
     """Write the pages, typeset by Typst."""
 
-    def place(figure: Figure, number: int) -> str:
+    def place(figure: Figure | OwnFigure, number: int) -> str:
         return Markup(typst_string(draw(figure, "svg").content.decode()))
 
     with atomically(path) as file:
-        source = fill("report.typ", Typesetter(place))
+        source = job.fill("report.typ", Typesetter(place))
         coverage = fonts.coverage(source)
         fonts.warn_of(coverage.missing, _INSTALL_A_FONT)
         file.write(_typeset(source, coverage))
+
+
+def save_word(job: Job, path: Path) -> None:
+    """Write a Word document, with its figures as pixels."""
+    from statsel.report.word import WordDocument
+
+    pictures: dict[str, Picture] = {}
+
+    def place(figure: Figure | OwnFigure, number: int) -> str:
+        pictures[str(number)] = draw(figure, "png")
+        return str(number)
+
+    with atomically(path) as file:
+        document = WordDocument(job.template, pictures)
+        document.write(job.values(Typesetter(place)))
+        fonts.warn_of(fonts.coverage("".join(picture.text for picture in pictures.values())).missing, _INSTALL_A_FONT)
+        file.write(document.content())
 
 
 def _typeset(source: str, coverage: fonts.Coverage) -> bytes:
@@ -91,4 +119,4 @@ def _figure_folder(path: Path) -> str:
     return f"{stem}-figures" if stem == path.stem else f"{stem}-{zlib.crc32(ascii(path.stem).encode()):08x}-figures"
 
 
-WRITERS = {".html": save_html, ".htm": save_html, ".tex": save_latex, ".pdf": save_pdf}
+WRITERS = {".html": save_html, ".htm": save_html, ".tex": save_latex, ".pdf": save_pdf, ".docx": save_word}

@@ -17,6 +17,7 @@ LONGEST_CELL = 300  # characters; a row must fit on a page
 LONGEST_CAPTION = 1_200  # a caption or a note must fit there too
 WIDEST_COLUMN = 36  # characters; on paper, a wider column wraps
 WIDEST_FACTS = 88  # characters in two facts that are set side by side on paper
+SHORT_TABLE = 12  # rows that are not parted across pages
 
 NUMBER = re.compile(r"[-+−]?(\d[\d,]*\.?\d*(e[-+]?\d+)?%?|inf)")
 

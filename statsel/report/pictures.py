@@ -1,21 +1,28 @@
-"""Figures as SVG or PDF. They look the same whatever the caller's Matplotlib settings, and leave those alone."""
+"""Figures as SVG, PDF or PNG. Ours look the same whatever the caller's Matplotlib settings, and leave those alone."""
 
 import io
+import math
 import threading
 import warnings
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.category import StrCategoryLocator
 from matplotlib.collections import Collection, QuadMesh
 from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 
+from statsel.errors import StatselError
 from statsel.report import fonts
-from statsel.report.document import Figure
+from statsel.report.document import Figure, OwnFigure
 from statsel.report.text import plain, shorten
+
+Form = Literal["svg", "pdf", "png"]
 
 LONGEST_LINE = 110  # characters across a figure
 LONGEST_TICK = 28  # a longer name would leave the axes too little room
@@ -34,7 +41,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "statsel",  # the same figure gives the same file
     "timezone": "UTC",  # rcdefaults leaves it alone; Matplotlib takes dates without a zone to be in UTC
 }
-_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 _SETTINGS = threading.Lock()  # Matplotlib's settings belong to the whole process
 
 
@@ -46,9 +53,11 @@ class Picture:
     text: str
 
 
-def draw(figure: Figure, form: Literal["svg", "pdf"]) -> Picture:
+def draw(figure: Figure | OwnFigure, form: Form) -> Picture:
     """Return `figure` as the bytes of a file."""
     with _SETTINGS, matplotlib.rc_context(), warnings.catch_warnings():
+        if isinstance(figure, OwnFigure):
+            return Picture(_as_it_stands(figure, form), "")
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # said once, later
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
@@ -56,10 +65,34 @@ def draw(figure: Figure, form: Literal["svg", "pdf"]) -> Picture:
         figure.draw(canvas)
         _tidy_ticks(canvas)
         text = _tidy_text(canvas)
-        _bound_shapes(canvas)
-        buffer = io.BytesIO()
-        canvas.savefig(buffer, format=form, dpi=DPI, metadata=_UNDATED[form])
-    return Picture(buffer.getvalue(), text)
+        for shapes in _crowded(canvas):
+            shapes.set_rasterized(True)
+        return Picture(_saved(canvas, form), text)
+
+
+def _as_it_stands(figure: OwnFigure, form: Form) -> bytes:
+    """Return the analyst's figure, with its letters as outlines so that its fonts travel, and leave it as it was."""
+    matplotlib.rcParams.update({"svg.fonttype": "path", "svg.hashsalt": _STYLE["svg.hashsalt"]})
+    with ExitStack() as undo:
+        for name in (axis.label for ax in figure.canvas.axes for axis in (ax.xaxis, ax.yaxis)):
+            if name.get_text() in figure.labels:
+                undo.callback(name.set, text=name.get_text(), parse_math=name.get_parse_math())
+                name.set(text=plain(figure.labels[name.get_text()]), parse_math=False)
+        for shapes in _crowded(figure.canvas):
+            undo.callback(shapes.set_rasterized, shapes.get_rasterized())
+            shapes.set_rasterized(True)
+        try:
+            return _saved(figure.canvas, form, bbox_inches="tight")
+        except (ValueError, RuntimeError) as error:
+            raise StatselError(
+                f"Matplotlib could not draw your figure {figure.caption!r:.60}: {error} Check it with its savefig()."
+            ) from error
+
+
+def _saved(canvas: Canvas, form: Form, **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    canvas.savefig(buffer, format=form, dpi=DPI, metadata=_UNDATED[form], **options)
+    return buffer.getvalue()
 
 
 def _tidy_ticks(canvas: Canvas) -> None:
@@ -84,7 +117,14 @@ def _tidy_text(canvas: Canvas) -> str:
     return text
 
 
-def _bound_shapes(canvas: Canvas) -> None:
-    for shapes in canvas.findobj(Collection):
-        if isinstance(shapes, QuadMesh) or max(len(shapes.get_paths()), len(shapes.get_offsets())) > MOST_SHAPES:  # type: ignore[arg-type]
-            shapes.set_rasterized(True)
+def _crowded(canvas: Canvas) -> list[Artist]:
+    return [artist for artist in canvas.findobj() if _count_shapes(artist) > MOST_SHAPES]
+
+
+def _count_shapes(artist: Artist) -> float:
+    if isinstance(artist, QuadMesh):
+        return math.inf  # as shapes, its cells would show seams
+    if isinstance(artist, Collection):
+        return max(len(artist.get_paths()), len(artist.get_offsets()))  # type: ignore[arg-type]
+    marked = isinstance(artist, Line2D) and artist.get_marker() not in ("None", "none", "")
+    return len(artist.get_xdata()) if marked else 1  # type: ignore[attr-defined]

@@ -1,49 +1,42 @@
 """A report on any number of results."""
 
-import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
+from html import escape
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from statsel.errors import StatselError
 from statsel.options import choice, refuse_unknown
 from statsel.report import formats
 from statsel.report import template_context as manuscript
-from statsel.report.document import Section
+from statsel.report.entries import Outline, Reportable, checked_labels, paragraphs
 from statsel.report.files import PathLike, as_path
 from statsel.report.grid import LONGEST_CELL
-from statsel.report.render import render
 from statsel.report.text import shorten
 
 
-@runtime_checkable
-class Reportable(Protocol):
-    """Anything that can describe itself for a report, as every result can."""
-
-    def to_document(self) -> Section: ...
-
-
-Entry = Reportable | tuple[str, Reportable] | str
-
-
 class Report:
-    """Results and the analyst's own words, to be saved as HTML, LaTeX or PDF.
+    """Results with the analyst's own words, tables and figures, to be saved as HTML, PDF, Word or LaTeX.
 
-    The report opens with every result's findings. A section for each result follows, with its data, figures, tables,
-    diagnostics and methods. It closes with the references, and with what is needed to repeat each fit.
+    The report opens with every result's findings. A section for each result follows, with its data, figures, tables
+    and methods. It closes with the references, what is needed to repeat each fit, and an appendix of diagnostics.
 
     Parameters
     ----------
     results
-        A list of results of any kinds. A pair `(heading, result)` gives a result your own heading, and so does a dict
-        from headings to results. A string in the list opens the section of the result after it; strings after the
-        last result make a closing discussion.
+        A list of results of any kinds, text, data frames and Matplotlib figures. A pair `(heading, result)` gives a
+        result your own heading, and `(caption, item)` gives a table or a figure its caption; so does a dict. Text
+        opens the section of the result after it, and after the last result it makes a closing discussion. A table or
+        a figure stays with the text or the result before it.
     title, author, date
         The lines at the top. With one result, the title defaults to what was estimated.
     introduction
         Text that follows the findings.
+    labels
+        What to call each column in sentences, tables and axes, as in `{"waiting": "Wait (minutes)"}`.
+    details
+        Whether to add the appendix, which says how each estimate was selected and how far that can be trusted.
 
     Notes
     -----
@@ -53,33 +46,29 @@ class Report:
     --------
     >>> import statsel
     >>> mass = statsel.DensitySelection([3.1, 4.7, 2.2, 8.9, 5.3, 4.1]).fit()
-    >>> report = Report(["Six birds were weighed.", ("Body mass", mass)], title="Survey of 2024")
-    >>> "<p>Six birds were weighed.</p>" in report.as_html()
+    >>> report = Report(["Six birds were weighed.", mass], title="Survey of 2024", labels={"x": "body mass"})
+    >>> "The median of body mass is" in report.as_html()
     True
     """
 
     def __init__(
         self,
-        results: Iterable[Entry] | Mapping[str, Reportable] | Reportable,
+        results: Iterable[Any] | Mapping[str, Any] | Reportable,
         *,
         title: str | None = None,
         author: str | None = None,
         date: object = None,
         introduction: str | None = None,
+        labels: Mapping[Any, str] | None = None,
+        details: bool = True,
         **unknown: Any,
     ) -> None:
-        refuse_unknown("Report", unknown, ("title", "author", "date", "introduction"))
+        refuse_unknown("Report", unknown, ("title", "author", "date", "introduction", "labels", "details"))
+        if details not in (True, False):
+            raise StatselError(f"details={details!r:.60} cannot be used. Pass True for the appendix, or False.")
         self.title, self.author, self.date, self.introduction = title, author, date, introduction
-        self._results: list[tuple[list[str], str | None, Reportable]] = []
-        self._discussion: list[str] = []
-        for entry in _entries(results):
-            if isinstance(entry, str):
-                self._discussion += _paragraphs(entry)
-            else:
-                self._results.append((self._discussion, *_headed(entry)))
-                self._discussion = []
-        if not self._results:
-            raise StatselError("The report has no result. Pass at least one, as in Report([model.fit()]).")
+        self.details = details
+        self._outline = Outline.of(results, checked_labels(labels))
 
     def save(
         self, path: PathLike, *, template: PathLike | None = None, fragment: bool = False, paper: str = "a4"
@@ -89,9 +78,10 @@ class Report:
         Parameters
         ----------
         path
-            A name that ends in .html, .pdf or .tex. LaTeX's figures go into a folder beside it.
+            A name that ends in .html, .pdf, .docx or .tex. LaTeX's figures go into a folder beside it.
         template
             A Jinja file that extends "report.html", "report.tex" or (for PDF) "report.typ" and overrides its blocks.
+            For Word, a .docx file whose styles, page, headers and footers the report takes.
         fragment
             For LaTeX: leave out the preamble and the title, so that another document can `\\input` the file.
         paper
@@ -105,60 +95,52 @@ class Report:
         target = as_path(path)
         suffix = target.suffix.lower()
         if suffix not in formats.WRITERS:
-            raise StatselError(f"{str(target)!r} does not name a format. End the name in .html, .pdf or .tex.")
+            raise StatselError(f"{str(target)!r} does not name a format. End the name in .html, .pdf, .docx or .tex.")
         if fragment and suffix != ".tex":
             raise StatselError("fragment=True applies only to LaTeX. End the name in .tex, or leave the option out.")
         choice("paper", paper, ("a4", "letter"))
-        formats.WRITERS[suffix](partial(self._fill, template, fragment=fragment, paper=paper), target)
+        formats.WRITERS[suffix](self._job(template, fragment=fragment, paper=paper), target)
         return target
 
     def as_html(self, *, template: PathLike | None = None) -> str:
-        """Return the page that `save` writes as HTML."""
-        return formats.html(partial(self._fill, template, paper="a4"))
+        """Return the page that `save` writes as HTML.
 
-    def _fill(self, template: PathLike | None, name: str, typesetter: manuscript.Typesetter, **options: Any) -> str:
-        override = None if template is None else as_path(template, "template")
-        chapters = typesetter.chapters([(text, _section(heading, result)) for text, heading, result in self._results])
-        default = chapters[0].title if len(chapters) == 1 else "Statistical report"
-        return render(
-            name,
-            override,
-            title=shorten(str(self.title or default), LONGEST_CELL),
-            author=self.author or "",
-            date=self.date or "",
-            introduction=_paragraphs(self.introduction or ""),
-            chapters=chapters,
-            discussion=self._discussion,
-            references=manuscript.references(chapters),
-            versions=manuscript.versions(),
-            **options,
+        Parameters
+        ----------
+        template
+            A Jinja file that extends "report.html".
+        """
+        return formats.html(self._job(template, paper="a4"))
+
+    def _job(self, template: PathLike | None, **options: Any) -> formats.Job:
+        return formats.Job(
+            partial(self._values, **options), None if template is None else as_path(template, "template")
         )
 
+    def _values(self, typesetter: manuscript.Typesetter, **options: Any) -> dict[str, Any]:
+        sections = self._outline.sections()
+        chapters = typesetter.chapters(sections)
+        closing = typesetter.items(self._outline.closing)
+        default = chapters[0].title if len(chapters) == 1 else "Statistical report"
+        return options | {
+            "title": shorten(str(self.title or default), LONGEST_CELL),
+            "author": self.author or "",
+            "date": self.date or "",
+            "introduction": paragraphs(self.introduction or ""),
+            "chapters": chapters,
+            "closing": closing,
+            "discussion": manuscript.paragraphs_of(closing),
+            "references": manuscript.references(chapters),
+            "versions": manuscript.versions(),
+            "appendix": typesetter.appendix([section for _, section, _ in sections]) if self.details else [],
+        }
+
     def __repr__(self) -> str:
-        return f"<Report of {len(self._results):,} result{'s' if len(self._results) > 1 else ''}>"
+        count = len(self._outline.entries)
+        return f"<Report of {count:,} result{'s' if count > 1 else ''}>"
 
-
-def _entries(results: Any) -> Iterable[Any]:
-    if isinstance(results, Reportable | str):  # first, since a result by group is a mapping too
-        return [results]
-    if isinstance(results, Mapping):
-        return results.items()
-    return results if isinstance(results, Iterable) else [results]
-
-
-def _headed(entry: Any) -> tuple[str | None, Reportable]:
-    heading, result = entry if isinstance(entry, tuple) and len(entry) == 2 else (None, entry)
-    if not isinstance(result, Reportable) or isinstance(heading, Reportable):
-        remedy = "Call its fit() first." if hasattr(result, "fit") else "Pass results, text or (heading, result) pairs."
-        raise StatselError(f"A report cannot hold a {type(entry).__name__} ({entry!r:.60}). {remedy}")
-    return None if heading is None else str(heading), result
-
-
-def _section(heading: str | None, result: Reportable) -> Section:
-    section = result.to_document()
-    return section if heading is None else replace(section, title=heading)
-
-
-def _paragraphs(text: str) -> list[str]:
-    paragraphs = (re.sub(r"\s*\n\s*", " ", part.strip()) for part in re.split(r"\n\s*\n", str(text)))
-    return [paragraph for paragraph in paragraphs if paragraph]
+    def _repr_html_(self) -> str:
+        """Return the page in a frame, so that its styles and the notebook's leave each other alone."""
+        page = escape(self.as_html().replace("<head>", '<head><base href="about:srcdoc">', 1))
+        style = "width: 100%; height: 40rem; border: 1px solid #c9ced4; resize: vertical"
+        return f'<iframe title="Report" style="{style}" srcdoc="{page}"></iframe>'

@@ -1,6 +1,7 @@
 """The interface of every result."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -55,11 +56,27 @@ class Result(Picklable, ABC):
     def to_document(self) -> Section:
         """Return this result's section of a report."""
 
+    def _labelled_document(self, labels: Mapping[str, str]) -> Section:
+        from statsel.results.labels import labelled
+
+        return labelled(self, labels).to_document()
+
     def save(self, path: str | PathLike[str], *, data: bool = True) -> None:
-        """Write the result to `path`, for `statsel.load`. With `data=False` the rows are left out."""
+        """Write the result to a file that `statsel.load` reads.
+
+        Parameters
+        ----------
+        path
+            The file's name. An older file is replaced only once the new one is complete.
+        data
+            Whether to keep the rows. Without them the file is small, and whatever needs a new fit is refused.
+        """
         from statsel.persistence.container import save
 
         save(self, path, data=data)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.call}>"
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
