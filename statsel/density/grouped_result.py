@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 from statsel.data.columns import group_labels_of, rows_by_label
 from statsel.data.frames import Frame
 from statsel.density.group_tables import GroupTables
+from statsel.density.univariate.result import DensityResult
 from statsel.errors import StatselError, present, suggestion
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.results.base import Result
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 SHOWN_GROUPS = 30
 NOTED_GROUPS = 12
-TOLD_GROUPS = 4
+TOLD_GROUPS = 3  # a sentence for each; with more groups, the last sentence says which were left out
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,7 +62,13 @@ class GroupedResult(Result, GroupTables):
         return pd.Series(entries).rename_axis([self.name, None])
 
     def predict(self, data: Any) -> pd.Series:
-        """Return the density for each row of a frame under its own group's fit; NaN if its group is missing."""
+        """Return the density for each row of a frame under its own group's fit; NaN if its group is missing.
+
+        Parameters
+        ----------
+        data
+            A frame with the columns that the formula reads, those of the groups included.
+        """
         frame, formula = Frame(data), present(self.model.formula)
         groups = group_labels_of({term.name: term.evaluate(frame) for term in formula.groups})
         needed = {name: frame[name] for term in (*formula.left, *formula.right) for name in term.columns}
@@ -111,16 +118,20 @@ class GroupedResult(Result, GroupTables):
         """What was estimated."""
         return f"{self._first.subject}, by {self.name}"
 
-    def _head(self, title: str) -> Facts:
+    def _facts(self) -> list[tuple[str, Any]]:
         items = [("No. observations", self.nobs), ("No. dropped", self.n_dropped), ("No. groups", len(self))]
-        return Facts(title, [*items, ("Method", self._first.criterion_name)])
+        return items + [("Groups not fitted", len(self.failures))] * bool(self.failures)
 
-    def _table(self) -> Table:
-        rows = [
-            [_text(level), result.nobs, *result.key_figures().values(), result.selection.description]
-            for level, result in self.items()
-        ]
-        return Table("Groups", [self.name, "n", *self._first.key_figures(), "selected"], rows, shown=SHOWN_GROUPS)
+    def _table(self, *, figures: bool = True, selected: bool = True) -> Table:
+        """Return a row for each group, with the key figures of its estimate, or what was selected, or both."""
+
+        def columns(result: Any) -> dict[str, Any]:
+            found = {"n": result.nobs} | (result.key_figures() if figures else {})
+            return found | ({"selected": result.selection.description} if selected else {})
+
+        rows = [[_text(level), *columns(result).values()] for level, result in self.items()]
+        title = "Groups" if figures else "The estimate selected in each group"
+        return Table(title, [self.name, *columns(self._first)], rows, shown=SHOWN_GROUPS)
 
     def _all_notes(self) -> list[str]:
         """Return the notes, with each that several groups share given once."""
@@ -147,26 +158,46 @@ class GroupedResult(Result, GroupTables):
     def summary(self) -> "Summary":
         from statsel.report.summary import Summary
 
-        return Summary(self.subject, [self._head(""), self._table()], self._all_notes())
+        head = Facts("", [*self._facts(), ("Method", self._first.criterion_name)])
+        return Summary(self.subject, [head, self._table()], self._all_notes())
+
+    def _findings(self) -> list[str]:
+        from statsel.density.univariate.document import group_findings
+
+        lost = [f"{len(self.failures):,} of the groups could not be fitted."] if self.failures else []
+        if all(isinstance(each, DensityResult) and not (each.discrete or each.axis.period) for each in self.values()):
+            return group_findings({_text(level): result for level, result in self.items()}, self.name) + lost
+        told = self._largest(TOLD_GROUPS if len(self) <= TOLD_GROUPS else TOLD_GROUPS - 1)
+        findings = [f"{self.name} = {_text(level)}: {result.findings()[0]}" for level, result in told.items()]
+        some = [f"These are the {len(told)} largest of the {len(self):,} groups."] if len(told) < len(self) else []
+        return findings + some + lost
+
+    def _figure(self, alt: str) -> Figure:
+        from statsel.density.univariate.group_plots import height_for
+
+        drawn = min(len(self), self._first.DRAWN_GROUPS)
+        some = f" Only the {drawn} largest of the {len(self):,} groups are drawn." if drawn < len(self) else ""
+        figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"{self.subject}.{some}", alt)
+        return (
+            replace(figure, size=(figure.size[0], height_for(drawn)))
+            if isinstance(self._first, DensityResult)
+            else figure
+        )
 
     def to_document(self) -> Section:
         from statsel.density.common.document import methods
 
-        told = self._largest(TOLD_GROUPS)
-        findings = [f"{self.name} = {_text(level)}: {result.findings()[0]}" for level, result in told.items()]
-        if len(told) < len(self):
-            findings.append(f"These are the {len(told)} largest of the {len(self):,} groups.")
+        findings = self._findings()
         paragraph, references = methods(list(self.values()))
         digest = hashlib.sha256(repr([(level, result.data_hash) for level, result in self.items()]).encode())
-        figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"{self.subject}.", " ".join(findings))
         return Section(
             title=self.subject,
             findings=findings,
-            data=self._head("Data and selection"),
+            data=Facts("Data", self._facts()),
             notes=self._all_notes(),
-            figures=[figure],
-            tables=[self._table()],
-            diagnostics=[],
+            figures=[self._figure(" ".join(findings))],
+            tables=[self._table(selected=False)],
+            diagnostics=[self._table(figures=False)],
             methods=paragraph,
             references=references,
             provenance=Provenance(self.call, self.seed, digest.hexdigest()[:16]),

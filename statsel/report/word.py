@@ -75,9 +75,10 @@ class WordDocument:
         self._add("Reproducibility", "Heading 1")
         for chapter in chapters:
             record = chapter.provenance
+            if len(chapters) > 1:
+                self._add("", "Note", lead=f"{chapter.number}. {chapter.title}").paragraph_format.keep_with_next = True
             self._add(record.call, "Code")
-            lead = f"{chapter.number}. {chapter.title}. " if len(chapters) > 1 else ""
-            self._add(f"Seed: {record.seed}. Hash of the data: {record.data_hash}.", "Note", lead=lead)
+            self._add(f"Seed: {record.seed}. Hash of the data: {record.data_hash}.", "Note")
         self._add(f"Written with {versions}.", "Note")
 
     def _under(self, heading: str, level: int, items: Iterable[Item]) -> None:

@@ -45,7 +45,7 @@ STYLES = {
     "Table Text": Style(9, 1.5, 1.5),
     "Note": Style(8.5, 3, 6, color=GREY),
     "Bibliography": Style(10, after=4, hanging=15),
-    "Code": Style(8.5, 4, 0, font="Consolas", with_next=True),
+    "Code": Style(8.5, 0, 0, font="Consolas", with_next=True),
 }
 
 

@@ -8,7 +8,7 @@ from statsel.report.grid import SHORT_TABLE, WIDEST_COLUMN, Grid, signed
 from statsel.report.text import width
 from statsel.report.word_styles import STYLES, element
 
-CHARACTER = 0.53  # the width of a digit, as a share of the type's size
+CHARACTER = 0.62  # a letter's width as a share of the type's size, even in a wide font that stands in for ours
 PADDING = 2.5  # characters beside the text of a cell
 SMALLEST_TYPE = 5  # points
 

@@ -110,7 +110,7 @@ class StudyResult(Result):
         table = self.summary_frame().set_axis(list(map(str, self.labels)))
         best = int(table["risk"].argmin())
         name, ratio = table.index[best], table["oracle_ratio"].iloc[best]
-        cost = f"its loss averages {ratio:.3g} times the oracle's"
+        cost = f"its loss averages {ratio:.3g} times that of the oracle, the best of the same candidates in each sample"
         if len(table) == 1:
             return [f"For {name}, {cost}."]
         close = (table["diff"] <= TIE_ERRORS * table["diff_se"]) & (np.arange(len(table)) != best)

@@ -201,9 +201,10 @@ def test_bad_calls_name_the_cause(tmp_path):
     calls = {
         "no result": lambda: ss.Report(["text"]),
         r"fit\(\) first": lambda: ss.Report([ss.DensitySelection([1.0, 2.0, 4.0])]),
-        "cannot hold a DataFrame": lambda: ss.Report([pd.DataFrame()]),
+        "cannot hold a float": lambda: ss.Report([1.5]),
+        "has 0 columns": lambda: ss.Report([pd.DataFrame()]),
         "Did you mean 'title'": lambda: ss.Report([], titel="x"),
-        "does not name a format": lambda: report.save(tmp_path / "r.docx"),
+        "does not name a format": lambda: report.save(tmp_path / "r.odt"),
         "only to LaTeX": lambda: report.save(tmp_path / "r.pdf", fragment=True),
         "paper='a9'": lambda: report.save(tmp_path / "r.pdf", paper="a9"),
         "Create its folder": lambda: report.save(tmp_path / "absent" / "r.html"),

@@ -1,14 +1,16 @@
 """The tables and paragraphs that describe a selection."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from statsel.density.common import sources
 from statsel.report.document import Facts, Figure, Table
 from statsel.report.numbers import format_value
-from statsel.selection.diagnostics.document import oracle_table
+from statsel.selection.diagnostics.document import explained_table, rivals_table
 
 if TYPE_CHECKING:
     from statsel.density.common.result import SelectionResult
@@ -16,22 +18,11 @@ if TYPE_CHECKING:
 SHOWN_CANDIDATES = 5
 SMALL_STAKES = 0.1  # an excess risk below this share of the variance term is not worth a reader's worry
 
-_V_FOLD = (
-    "Arlot and Lerasle, 2016",
-    "Arlot, S. and Lerasle, M. (2016). Choice of V for V-fold cross-validation in least-squares density estimation. "
-    "Journal of Machine Learning Research 17.",
+_COLUMNS = (
+    "The empirical risk measures the misfit to these rows, and the penalty how much that flatters a candidate. Their "
+    "sum, the criterion, estimates the error up to a constant. diff is the gap to the winner, and diff se its standard "
+    "error."
 )
-_PENALTIES = (
-    "Lerasle et al., 2016",
-    "Lerasle, M., Magalhães, N. and Reynaud-Bouret, P. (2016). Optimal kernel selection for density estimation. "
-    "High Dimensional Probability VII.",
-)
-_OVERFITTING = (
-    "Lacour et al., 2017",
-    "Lacour, C., Massart, P. and Rivoirard, V. (2017). Estimator selection: a new method with applications to kernel "
-    "density estimation. Sankhya A 79.",
-)
-_REFERENCES = {None: _PENALTIES, "penalty": _PENALTIES, "slope": _PENALTIES, "pco": _OVERFITTING}
 
 
 def family_names(result: "SelectionResult") -> str:
@@ -39,24 +30,24 @@ def family_names(result: "SelectionResult") -> str:
     return ", ".join(dict.fromkeys(scores.family for scores in result.selection.scores))
 
 
-def head(result: "SelectionResult") -> Facts:
-    """Return the facts at the top of a summary."""
-    selection = result.selection
-    items = [("No. observations", result.nobs), ("No. dropped", result.n_dropped), *result.data_facts()]
-    items += [("Family", family_names(result)), ("Method", result.criterion_name)]
-    items += [
-        ("No. candidates", len(selection.criterion)),
-        ("Criterion", selection.criterion[selection.selected]),
-    ]
-    return Facts("", items)
+def data_facts(result: "SelectionResult") -> list[tuple[str, Any]]:
+    """Return the facts about the rows."""
+    return [("No. observations", result.nobs), ("No. dropped", result.n_dropped), *result.data_facts()]
+
+
+def selection_facts(result: "SelectionResult") -> list[tuple[str, Any]]:
+    """Return the facts about the choice."""
+    criterion = result.selection.criterion
+    items = [("Family", family_names(result)), ("Method", result.criterion_name)]
+    return [*items, ("No. candidates", len(criterion)), ("Criterion", criterion[result.selected])]
 
 
 def candidates_table(result: "SelectionResult") -> Table:
-    """Return the best few candidates, the winner first."""
+    """Return the best few candidates, the winner first. Those that could not win are only counted."""
     table = result.candidates
-    best = table.iloc[np.argsort(table["criterion"].to_numpy(), kind="stable")[:SHOWN_CANDIDATES]].dropna(
-        axis=1, how="all"
-    )
+    aside = int(np.isinf(table["criterion"]).sum())
+    order = np.argsort(table["criterion"].to_numpy(), kind="stable")[: max(len(table) - aside, 1)]
+    best = table.iloc[order[:SHOWN_CANDIDATES]].dropna(axis=1, how="all")
     if len(result.selection.scores) == 1:
         best = best.drop(columns="family")
     for name in {name for s in result.selection.scores for name, v in s.tuning.items() if v.dtype.kind == "i"}:
@@ -64,23 +55,26 @@ def candidates_table(result: "SelectionResult") -> Table:
             best[name] = pd.Series([None if np.isnan(v) else int(v) for v in best[name]], best.index, object)
     rows = [[f"{label}{' *' if label == result.selected else ''}", *row] for label, *row in best.itertuples()]
     note = f"The best {len(rows)} of {len(table):,}; * was selected." if len(table) > len(rows) else "* was selected."
+    note += f" {aside:,} {'was' if aside == 1 else 'were'} ruled out and had no criterion." if aside else ""
     return Table("Candidates", ["", *(name.replace("_", " ") for name in best)], rows, note)
 
 
-def verdict(result: "SelectionResult", *, naming: bool = False) -> list[str]:
-    """Return how clear the choice was, if there was one. With `naming`, the sentence also says what was chosen."""
+def verdict(result: "SelectionResult") -> list[str]:
+    """Return how clear the choice was, if there was one."""
     oracle = result._oracle
     if oracle.source == "none":
         return []
-    rivals, others = len(oracle.near_ties) - 1, len(oracle.table) - 1
-    choice = f"The choice of {result.selection.description}" if naming else "The choice"
+    rivals, others = len(oracle.near_ties) - 1, int(np.isfinite(oracle.table["diff"]).sum()) - 1
+    if not others:
+        return ["Every other candidate was ruled out."]
     if not rivals:
-        return [f"{choice} is clear: every other candidate scores worse by more than two standard errors."]
-    which = f"{rivals:,} of the {others:,} other candidates" if rivals < others else "any other candidate"
+        return ["The choice is clear: every other candidate scores worse by more than two standard errors."]
     if oracle.excess_risk < SMALL_STAKES * oracle.variance:
-        unimportant = "The choice among the candidates matters little: the likely ones have nearly the same error."
-        return [] if naming else [unimportant]
-    return [f"{choice} is not clear-cut: the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}."]
+        return ["The choice among the candidates matters little: the likely ones have nearly the same error."]
+    which = f"{rivals:,} of the {others:,} other candidates" if rivals < others else "any other candidate"
+    return [
+        f"The choice is not clear-cut: the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}."
+    ]
 
 
 def _tied_range(result: "SelectionResult", ties: pd.Index) -> str:
@@ -95,14 +89,16 @@ def _tied_range(result: "SelectionResult", ties: pd.Index) -> str:
 
 
 def diagnostics(result: "SelectionResult") -> list[Facts | Table | Figure | str]:
-    """Return the report's diagnostics: the figures, the advice and the pictures that apply."""
-    oracle = result.oracle
+    """Return the report's appendix: the choice in words, its tables with a line on each figure, and its pictures."""
+    oracle, candidates = result.oracle, candidates_table(result)
+    said = [f"The selected estimate is {result.selection.description}.", *verdict(result._diagnosed), oracle.benchmark]
     parts: list[Facts | Table | Figure | str] = [
-        oracle_table(oracle),
-        *filter(None, [oracle.benchmark]),
-        *oracle.advice,
+        " ".join(filter(None, [*said, *oracle.warnings, *oracle.advice])),
+        *rivals_table(oracle),
+        replace(candidates, note=f"{candidates.note} {_COLUMNS}"),
+        explained_table(oracle),
     ]
-    if oracle.table["diff"].any():
+    if np.isfinite(oracle.table["diff"]).sum() > SHOWN_CANDIDATES:  # or else the table has shown them all
         caption = (
             "The criterion of each candidate, above that of the winner, with two standard errors. Lower is better."
         )
@@ -119,18 +115,18 @@ def diagnostics(result: "SelectionResult") -> list[Facts | Table | Figure | str]
 
 def methods(results: Sequence["SelectionResult"]) -> tuple[str, list[str]]:
     """Return the methods paragraph for one result, or for one in each group, and its references."""
-    first, scheme = results[0], results[0].selection.scheme
-    cited, reference = _REFERENCES.get(scheme.method, _V_FOLD)
-    which = f"candidate estimators ({family_names(first)})"
-    opening = f"We compared {len(first.selection.criterion):,} {which} on {first.nobs:,} observations"
-    outcome = f"The least criterion was that of {first.selection.description}."
+    first = results[0]
+    names = dict.fromkeys(scores.family for scores in first.selection.scores)
+    of_families = [sources.FAMILIES[name] for name in names if name in sources.FAMILIES]
+    of_criterion = sources.of_criterion(first.selection.scheme, searched=first.oracle.searched)
+    which = f"candidate estimates ({'; '.join([family_names(first), *(each.cited for each in of_families)])})"
+    how = f"by their {first.loss_name}, estimated by {first.criterion_name}{sources.citing(of_criterion)}"
+    count = len(first.selection.criterion)
     if len(results) > 1:
-        opening, outcome = (
-            f"Within each of {len(results):,} groups we compared {which}",
-            "The least criterion was selected.",
-        )
+        choice = f"Within each of {len(results):,} groups we compared {which} {how}, and kept the best."
+    elif count > 1:
+        choice = f"We compared {count:,} {which} {how}, and kept the best: {first.selection.description}."
+    else:
+        choice, of_criterion = f"The estimate is {first.selection.description}{sources.citing(of_families)}.", []
     details, more = first.method_details()
-    paragraph = (
-        f"{opening} by their {first.loss_name}, estimated by {first.criterion_name} ({cited}). {outcome} {details}"
-    )
-    return paragraph, [reference, *more]
+    return f"{choice} {details}", [*(each.reference for each in (*of_families, *of_criterion)), *more]

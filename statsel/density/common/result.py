@@ -26,11 +26,13 @@ if TYPE_CHECKING:
     from statsel.density.common.problem import ModelProblem
     from statsel.density.model import DensitySelection
     from statsel.report.summary import Summary
+    from statsel.selection.diagnostics.rivals import Rivals
 
 AFRESH = (
     "This result was saved by a release with other candidates, so its diagnostics were computed afresh, "
     "from a new fit of the saved rows."
 )
+OVERFITTED = "The estimate was smoothed too little, so much of its detail is likely to be chance."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -158,15 +160,42 @@ class SelectionResult(Result):
         if self.selection.covariance is None:
             if self._current.selection is not self.selection:
                 return unassessed(self.selection)
-            oracle = assess(self.selection, self._current.paths(), self.splits, self.fold_seed)
+            paths, rivals = self._current.paths(), self._rivals()
+            oracle = assess(self.selection, paths, self.splits, self.fold_seed, rivals, independent=self._independent)
         else:
             oracle = assess_slow_search(self.selection, self.selection.covariance, self.nobs)
         cells = getattr(self, "cells", None)
         return oracle if cells is None else replace(oracle, partition=partition_terms(cells, self.size))
 
-    def true_losses(self, truth: Any) -> Floats:
-        """Return each candidate's integrated squared error from a known density, such as `scipy.stats.norm()`."""
+    @property
+    def _independent(self) -> bool:
+        """Whether nothing says that rows depend on each other: no past values, and no folds of the user's own."""
+        formula = self.model.formula
+        lagged = formula is not None and any(term.lagged for term in (*formula.left, *formula.right))
+        return not lagged and not self.selection.scheme.labelled
+
+    def _rivals(self) -> "Rivals":
+        """Return the other families that the diagnostics set beside this fit."""
+        return {}
+
+    def true_losses(self, truth: Any, paths: Sequence[Path] | None = None) -> Floats:
+        """Return each candidate's integrated squared error from a known density.
+
+        Parameters
+        ----------
+        truth
+            A distribution of one variable, such as `scipy.stats.norm()`.
+        paths
+            Other candidates to measure in place of the fit's own.
+        """
         raise StatselError("truth= applies to the density of one uncensored variable. Leave it out.")
+
+    def _knowing(self, oracle: Oracle, truth: Any) -> Oracle:
+        from statsel.selection.diagnostics.rivals import rival_paths
+
+        losses = self.true_losses(truth)
+        rivals = {} if oracle.rivals is None else rival_paths(self._rivals(), self.problem.binned)
+        return oracle.knowing(losses, [float(self.true_losses(truth, paths).min()) for paths in rivals.values()])
 
     def compare(self, others: Sequence[Any] | Mapping[Any, Any]) -> pd.DataFrame:
         """Set other methods or families beside this fit, scored on the same held-out folds.
@@ -208,36 +237,50 @@ class SelectionResult(Result):
         return draw_splits(scheme, binned, binned.generator(self.fold_seed))
 
     def plot_criterion(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw every candidate's criterion against its tuning, with error bars, the winner and its near-ties."""
+        """Draw every candidate's criterion against its tuning, with error bars, the winner and its near-ties.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on; by default those of a new figure.
+        """
         from statsel.density.common.criterion_plot import plot_criterion
 
         return plot_criterion(self._diagnosed, ax)
 
     def summary(self, *, truth: Any = None) -> "Summary":
-        """Return the tables and notes. With `truth`, a known density, the diagnostics add the true losses."""
-        from statsel.density.common.document import candidates_table, head, verdict
+        """Return the tables and notes, which print as text and show as HTML in a notebook.
+
+        Parameters
+        ----------
+        truth
+            The density that the data were drawn from, if it is known. The diagnostics then add the true losses.
+        """
+        from statsel.density.common.document import candidates_table, data_facts, selection_facts, verdict
         from statsel.report.summary import Summary
-        from statsel.selection.diagnostics.document import oracle_table
+        from statsel.selection.diagnostics.document import coverage, oracle_table, rivals_table
 
         diagnosed = self._diagnosed if truth is None else self._current
         oracle = diagnosed._oracle_for(self)
-        oracle = oracle if truth is None else oracle.knowing(diagnosed.true_losses(truth))
-        blocks = [head(self), *self.estimate_tables(), candidates_table(self), oracle_table(oracle)]
-        selected = " ".join([f"Selected: {self.selection.description}.", *verdict(diagnosed), oracle.benchmark]).strip()
-        return Summary(self.subject, blocks, [selected, *self.notes, *oracle.warnings, *oracle.advice], oracle)
+        oracle = oracle if truth is None else diagnosed._knowing(oracle, truth)
+        head = Facts("", [*data_facts(self), *selection_facts(self)])
+        blocks = [head, *self.estimate_tables(), candidates_table(self), oracle_table(oracle), *rivals_table(oracle)]
+        said = [f"Selected: {self.selection.description}.", *verdict(diagnosed), coverage(oracle), oracle.benchmark]
+        notes = [" ".join(filter(None, said)), *self.notes, *oracle.warnings, *oracle.advice]
+        return Summary(self.subject, blocks, notes, oracle)
 
     def to_document(self) -> Section:
-        from statsel.density.common.document import candidates_table, diagnostics, head, methods, verdict
+        from statsel.density.common.document import data_facts, diagnostics, methods
 
         paragraph, references = methods([self])
         return Section(
             title=self.subject,
-            findings=[*self.findings(), *verdict(self, naming=True), *self.oracle.warnings],
-            data=Facts("Data and selection", head(self).items),
+            findings=[*self.findings(), *(AFRESH if each == AFRESH else OVERFITTED for each in self.oracle.warnings)],
+            data=Facts("Data", data_facts(self)),
             notes=self.notes,
             figures=self.figures(),
-            tables=[*self.estimate_tables(), candidates_table(self)],
-            diagnostics=diagnostics(self._diagnosed),
+            tables=self.estimate_tables(),
+            diagnostics=diagnostics(self),
             methods=paragraph,
             references=references,
             provenance=Provenance(self.call, self.seed, self.data_hash),

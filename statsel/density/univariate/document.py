@@ -1,21 +1,26 @@
 """What summaries and reports say of one variable's density."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from statsel.arrays import Floats
+from statsel.density.common import sources
 from statsel.density.univariate.diagnostics.mode_test import NULL_DRAWS
 from statsel.density.univariate.diagnostics.peaks import modes
+from statsel.density.univariate.families.adaptive.path import AdaptivePath
 from statsel.errors import StatselError
-from statsel.report.document import Table
+from statsel.report.document import Figure, Table
 
 if TYPE_CHECKING:
     from statsel.density.univariate.result import DensityResult
 
 LEVELS = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
 NAMED_ATOMS = 3
+NAMED_GROUPS = 4
 NAMED_PEAKS = 6  # more are counted, not listed
 
 
@@ -56,8 +61,8 @@ def findings(result: "DensityResult") -> list[str]:
         share = result.tail_probabilities(result.axis.scale.from_number(distribution.outcomes.values[0])).iloc[0]
         interval = f"95% interval {_percent(share['ci_lower'])} to {_percent(share['ci_upper'])}"
         return [f"{name} is {last} in {_percent(share['estimate'])} of cases ({interval}), and {first} in the rest."]
-    lowest, lower, median, upper, highest = _rounded_texts(result, distribution.ppf(LEVELS))
-    sentence = f"The median of {name} is {median}{_median_interval(result)}"
+    lowest, lower, _, upper, highest = _rounded_texts(result, distribution.ppf(LEVELS))
+    sentence = f"The median of {name} is {median_text(result)}"
     least = "at least " if result.discrete or distribution.atoms.size else ""
     if lower != upper:
         sentence += f"; {least}half of its values lie from {lower} to {upper}, and 95% from {lowest} to {highest}"
@@ -70,24 +75,44 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if 0.095 < share < 0.95 else f"{share:.1%}" if 0.001 < share < 0.999 else f"{share:.3%}"
 
 
-def _rounded_texts(result: "DensityResult", numbers: Floats) -> list[str]:
-    """Return values to a sensible precision. Outcomes and point masses are given as they are."""
+def _rounded_texts(result: "DensityResult", numbers: Floats, widest: float = np.inf) -> list[str]:
+    """Return values to a hundredth of the data's spread, or of `widest`. Outcomes and point masses stay exact."""
     distribution = result.distribution
-    spread = float(np.ptp(distribution.off_curve(distribution.curve.ppf(LEVELS[[1, -2]]))))
+    spread = min(float(np.ptp(distribution.off_curve(distribution.curve.ppf(LEVELS[[1, -2]])))), widest)
     exact = result.discrete | np.isin(numbers, distribution.atoms)
     shown = [value if kept else _rounded(value, spread) for value, kept in zip(numbers.tolist(), exact, strict=True)]
     return [result.axis.scale.describe(value, spread) for value in shown]
 
 
-def _median_interval(result: "DensityResult") -> str:
-    try:
+def median_text(result: "DensityResult", interval: str = "95% interval ") -> str:
+    """Return the median and its interval, with the digits that the interval's width calls for."""
+    median, ends = result.distribution.ppf(np.array([0.5])), np.full(2, np.nan)
+    with suppress(StatselError):  # it was saved in format 1, without its rows
         ends = result.axis.scale.to_number(result.quantiles(0.5).to_numpy()[0, 1:])
-    except StatselError:  # it was saved in format 1, without its rows
-        return ""
-    if not np.isfinite(ends).all():
-        return ""
-    low, high = _rounded_texts(result, ends)
-    return f" (95% interval {low} to {high})" if low != high else ""
+    if not (np.isfinite(ends).all() and ends[0] < ends[1]):
+        return _rounded_texts(result, median)[0]
+    text, low, high = _rounded_texts(result, np.append(median, ends), 30 * float(ends[1] - ends[0]))
+    return f"{text} ({interval}{low} to {high})"
+
+
+def group_findings(results: Mapping[str, "DensityResult"], grouping: str) -> list[str]:
+    """Return the groups' medians: all of a few, or the lowest and the highest of many."""
+    medians = {
+        name: each.distribution.ppf(np.array([0.5]))[0] + each.axis.scale.origin for name, each in results.items()
+    }
+    order, name = sorted(medians, key=medians.__getitem__), next(iter(results.values())).axis.name
+    told = list(results) if len(results) <= NAMED_GROUPS else [order[0], order[-1]]
+    texts = [
+        f"{median_text(results[level], '' if i else '95% interval ')} {'for' if i else f'where {grouping} is'} {level}"
+        for i, level in enumerate(told)
+    ]
+    if len(told) == len(results):
+        return [f"The median of {name} is {_listed(texts, 'and')}."]
+    if medians[order[0]] == medians[order[-1]]:
+        return [
+            f"The median of {name} is {median_text(results[order[0]]).partition(' (')[0]} in all {len(results):,} groups of {grouping}."
+        ]
+    return [f"Over {len(results):,} groups, the median of {name} runs from {texts[0]} to {texts[1]}."]
 
 
 def _point_masses(result: "DensityResult") -> list[str]:
@@ -119,6 +144,9 @@ def _peak_findings(result: "DensityResult") -> list[str]:
     spread = min(spread, 5 * float(np.diff(places).min(initial=np.inf)))
     texts = [result.axis.scale.describe(_rounded(float(place), spread), spread) for place in places[:NAMED_PEAKS]]
     if len(places) == 1 and test.n_modes == 1:
+        ends = np.abs(result.distribution.curve.knots[[0, -1]] - places[0]) < 0.01 * spread
+        if ends.any() and not result.axis.period:
+            return [f"{subject} are densest at their {'lower' if ends[0] else 'upper'} end, near {texts[0]}."]
         return [f"{subject} peak near {texts[0]}."]
     shown = f"{len(places):,} peak{'s' if len(places) > 1 else ''}"
     shown += f", near {_listed(texts, 'and')}" if len(places) <= NAMED_PEAKS else ""
@@ -134,3 +162,38 @@ def _peak_findings(result: "DensityResult") -> list[str]:
 def _rounded(place: float, spread: float) -> float:
     """Return a peak's place to about a hundredth of the data's spread, since it is known no better."""
     return round(place, 2 - int(np.floor(np.log10(spread) + 0.5))) if spread > 0 else place
+
+
+def figures(result: "DensityResult") -> list[Figure]:
+    """Return the estimate over the data."""
+    name = result.axis.name
+    caption = (
+        f"The estimated density of {name}, over a plain histogram of all the rows. "
+        "The dotted lines bound a 95% band for the whole curve."
+    )
+    if result.discrete:
+        caption = f"The estimated probabilities of {name} (dots), over the shares that were observed (bars)."
+    elif result.distribution.atoms.size:
+        caption += " An upright line marks a single value with its share of the rows; the curve describes the rest."
+    return [Figure(lambda canvas: result.plot_band(canvas.add_subplot()), caption, " ".join(result.findings()))]
+
+
+def method_details(result: "DensityResult") -> tuple[str, list[str]]:
+    """Return how the estimate was made, and the references that this cites."""
+    cited = [sources.COARSENING]
+    text = (
+        "Rounding, heaps and point masses were sought beforehand, with a model of how the values were recorded "
+        f"(after {sources.COARSENING.cited})."
+    )
+    if result.selection.family == AdaptivePath.family:
+        cited += [sources.PARAMETRIC_START, sources.AKAIKE_WEIGHTS, sources.BLOCK_THRESHOLDING, sources.AGREEMENT]
+        text = (
+            f"Each candidate has a parametric start ({sources.PARAMETRIC_START.cited}), which averages standard "
+            f"densities and normal mixtures under Akaike weights ({sources.AKAIKE_WEIGHTS.cited}). What the start "
+            "misses is added, scale by scale, wherever it stands clear of the sampling noise, as in block thresholding "
+            f"({sources.BLOCK_THRESHOLDING.cited}). The candidates differ in how much evidence they ask, and one whose "
+            f"cumulative shares disagree with the data cannot win (as in {sources.AGREEMENT.cited}). {text}"
+        )
+    else:
+        text = f"The estimate shown is made non-negative with unit mass. {text}"
+    return text, [source.reference for source in cited]

@@ -75,8 +75,13 @@ def _ridges(
         ax.fill_between(x, row, row + y, color=FAINT, alpha=0.6, linewidth=0)
         ax.plot(x, row + y, **style)
         for atom, share in zip(fit.distribution.atoms, fit.distribution.shares, strict=True):
-            if ends[0] <= atom <= ends[1]:
+            if ends[0] <= atom <= ends[1] and share >= 0.005:
                 at = positions(fit.axis.scale, np.array([atom, atom]))
                 ax.plot(at, [row, row + 0.7], color=ACCENT, marker="o", markevery=[1], markersize=3)
                 ax.annotate(f" {share:.0%}", (at[0], row + 0.7), color=ACCENT, va="center", size="x-small")
     ax.set_yticks(rows, [shorten(plain(name), LONGEST_NAME) for name in fits], parse_math=False)
+
+
+def height_for(groups: int) -> float:
+    """Return the inches that a figure of so many groups needs."""
+    return 3.1 if groups <= OVERLAID else 1.5 + 0.2 * groups

@@ -83,10 +83,14 @@ def backdrop(binned: UnivariateData, distribution: Distribution) -> tuple[Floats
     low, high = max(low, extremes.min()), min(high, extremes.max())
     width = 1.0 if dotted else (high - low) / np.clip(4 * (binned.n_eff * binned.copies) ** (1 / 3), 5, 100)
     heaps = [unit for found in recording.findings if isinstance(found, Heaping) for unit in found.units]
-    units = [unit for unit, share in heaps if share > 0.1 and unit < 3 * width]
+    units = [unit for unit, share in heaps if share > 0.1 and unit < 4 * width]
     if unit := max(units, default=recorded.lattice.unit if recorded.lattice else 0):  # so that heaps make no comb
         width = unit * np.ceil(width / unit - 1e-9)
-    start = max(float(recorded.lattice.between(np.array(low))), low - width / 2) if recorded.lattice else low
+    start = low
+    if recorded.lattice:  # the commonest value stands in the middle of its bar
+        commonest = float(recorded.values[weight_of(recorded.sums).argmax()])
+        start = commonest - width * (0.5 + np.ceil((commonest - low) / width - 0.5))
+        start = float(recorded.lattice.between(np.array(start)))
     edges = start + width * np.arange(max(np.ceil((high - start) / width - 1e-6), 1) + 1)
     edges = np.unique(edges.clip(*binned.possible))
     cells, weight = binned.cells, binned.weight

@@ -18,7 +18,7 @@ RECORDS = {
         "selection.diagnostics.oracle.Oracle",
         """selected table source variance bias excess_risk oracle_ratio delta minimal_penalty optimal_penalty
         fold_variance variance_by_folds by_constant jump expected_jump partition true_loss oracle_loss oracle_index
-        benchmark warnings advice stale""",
+        benchmark warnings advice stale rivals delta_basis penalty_factor""",
     ),
     "grouped-input": Record("density.groups.GroupedProblem", "name inputs=problems unlabelled repeated", rows="codes"),
     "grouped-result": Record("density.grouped_result.GroupedResult", f"{RESULT} name results failures"),

@@ -19,7 +19,8 @@ from statsel.selection.diagnostics.covariance import (
     KnownCovariance,
 )
 from statsel.selection.diagnostics.oracle import TIE_ERRORS, Oracle
-from statsel.selection.diagnostics.risk import LinearSums, penalty_warnings, resampling_delta
+from statsel.selection.diagnostics.risk import LinearSums, penalty_warnings
+from statsel.selection.diagnostics.rivals import Rivals, against_rivals, rival_paths, standing
 from statsel.selection.diagnostics.weights import held_out_share, weights_of
 from statsel.selection.paths import LinearPath, Path
 from statsel.selection.resampling import Splits, split_criteria
@@ -36,13 +37,24 @@ FOLD_COUNTS = (2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100)
 COSTLY_FOLDS = 1.5  # random splits that multiply the variance by more than this deserve advice
 
 
-def assess(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits], seed: int) -> Oracle:
-    """Return the diagnostics of a selection among `paths`. `draw` gives the splits of a scheme."""
+def assess(
+    selection: Selection,
+    paths: Sequence[Path],
+    draw: Callable[[Scheme], Splits],
+    seed: int,
+    rivals: Rivals,
+    *,
+    independent: bool,
+) -> Oracle:
+    """Return the diagnostics of a selection among `paths`. `draw` gives the splits of a scheme.
+
+    A search is also set beside the `rivals`. Unless the rows are `independent`, the criterion's bias is not known.
+    """
     linear = [path for path in paths if isinstance(path, LinearPath)]
     diff = selection.criterion - selection.criterion[selection.selected]
     guided = selection.scheme.method is None and any(getattr(path, "guided", False) for path in paths)
     if guided or len(linear) < len(paths):
-        return _of_search(selection, paths, draw, diff)
+        return _of_search(selection, paths, draw, diff, rivals)
     sums, binned = LinearSums.of(linear), paths[0].binned
     spread = None
     if min(binned.n_eff, binned.units.sum()) >= LEAST_SIZE and len(diff) > 1:
@@ -55,27 +67,41 @@ def assess(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme],
         oracle_ratio=1 + oracle.excess_risk / least if (least := table["risk"].min()) > 0 else np.nan,
         variance=float(table["variance"][selection.selected]),
         bias=float(table["bias"][selection.selected]),
-        delta=delta,
+        delta=delta if independent else np.nan,
+        delta_basis=_delta_basis(selection.scheme, paths),
+        penalty_factor=sums.factor(selection) if selection.scheme.method in (None, "slope") else np.nan,
         warnings=penalty_warnings(delta),
         **sums.penalties(selection.selected, table),
         **(_fold_advice(spread, selection.scheme, contenders) if spread else {}),
     )
 
 
-def _of_search(selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits], diff: Floats) -> Oracle:
-    scheme, rows, winner = selection.scheme, paths[0].binned.nobs, selection.selected
-    spread, excess, optimism, benchmark = None, diff, np.nan, ""
-    if folded := _fold_losses(selection, paths, draw):
-        losses, folds = folded
-        held_out = losses.mean(axis=0)
-        excess = held_out - held_out.min()
-        optimism = float(held_out[winner] - selection.scores[selection.owner].empirical_risk[selection.index])
-        spread = FoldCovariance(losses, folds.V, winner, _inflation(scheme, rows)) if len(diff) > 1 else None
-        benchmark = paths[selection.owner].benchmark(losses[:, winner], folds, partial(draw, folds))
-    oracle = _contest(diff, spread, winner, {"excess_risk": excess})[0]
-    optimism = optimism if optimism > 0 else np.nan
-    delta = resampling_delta(scheme, rows)
-    return replace(oracle, optimal_penalty=optimism, variance=optimism / 2, delta=delta, benchmark=benchmark)
+def _delta_basis(scheme: Scheme, paths: Sequence[Path]) -> str:
+    """Return how δ is known. It is one number only for one family, of rows that count alike."""
+    if scheme.method == "slope":
+        return "estimated"
+    binned = paths[0].binned
+    alike = bool(np.isclose(binned.n_eff, binned.nobs))
+    return "exact" if alike and len(paths) == 1 and scheme.penalty is None and scheme.method != "pco" else "approximate"
+
+
+def _of_search(
+    selection: Selection, paths: Sequence[Path], draw: Callable[[Scheme], Splits], diff: Floats, rivals: Rivals
+) -> Oracle:
+    scheme, binned, winner = selection.scheme, paths[0].binned, selection.selected
+    if not (folded := _fold_losses(selection, paths, draw)):
+        return _contest(diff, None, winner, {"excess_risk": diff})[0]
+    losses, folds = folded
+    held_out = losses.mean(axis=0)
+    spread = FoldCovariance(losses, folds.V, winner, _inflation(scheme, binned.nobs)) if len(diff) > 1 else None
+    oracle = _contest(diff, spread, winner, {"excess_risk": held_out - held_out[np.isfinite(diff)].min()})[0]
+    optimism = float(held_out[winner] - selection.scores[selection.owner].empirical_risk[selection.index])
+    if optimism > 0:
+        oracle = replace(oracle, optimal_penalty=optimism, variance=optimism / 2)
+    if not rivals:
+        return oracle
+    table = against_rivals(rival_paths(rivals, binned), losses[:, winner], folds, partial(draw, folds))
+    return replace(oracle, rivals=table, benchmark=standing(table))
 
 
 def assess_slow_search(selection: Selection, covariance: Floats, rows: int) -> Oracle:
@@ -86,7 +112,7 @@ def assess_slow_search(selection: Selection, covariance: Floats, rows: int) -> O
     oracle = _contest(diff, spread, winner, {"excess_risk": diff})[0]
     penalty = criterion[winner] - selection.scores[selection.owner].empirical_risk[selection.index]
     optimism = float(penalty) / scheme.C if penalty > 0 and scheme.penalty is None else np.nan
-    return replace(oracle, optimal_penalty=optimism, variance=optimism / 2, delta=resampling_delta(scheme, rows))
+    return replace(oracle, optimal_penalty=optimism, variance=optimism / 2)
 
 
 def unassessed(selection: Selection) -> Oracle:

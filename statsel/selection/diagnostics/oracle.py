@@ -1,5 +1,6 @@
 """How far a selection can be trusted."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -40,11 +41,17 @@ class Oracle:
         or half its criterion's penalty if it is too slow to refit.
     excess_risk, oracle_ratio
         What selecting this way costs on average over samples, estimated: the mean risk of the selected candidate
-        less the best risk, and divided by it. They describe the method, not the luck of this sample.
+        less the best risk, and divided by it. They describe the method, not the luck of this sample. For a
+        search the excess is a gap in held-out loss, which can be several times too high or too low, and is not printed.
     delta, leading_constant
-        The criterion's bias relative to the variance term, and the constant L of the oracle inequality.
+        The criterion's bias relative to the variance term, and the constant L of the oracle inequality, to first
+        order. They apply to fixed linear estimators of independent rows.
+    delta_basis
+        Whether `delta` is "exact", "estimated" from the data, or "approximate".
     minimal_penalty, optimal_penalty, p1, p2
         At the winner. The optimal penalty is p1 + p2, and the minimal one is p2.
+    penalty_factor
+        The penalty that a penalised fit gave the winner, over the optimal one.
     fold_variance
         The variance of the differences, as a multiple of leave-one-out's.
     variance_by_folds
@@ -56,9 +63,14 @@ class Oracle:
     partition
         For a selected partition, the terms of its own risk bound.
     true_loss, oracle_loss, oracle_index, true_ratio
-        With a known density: the winner's loss, the least loss, the candidate that has it, and their ratio.
+        With a known density: the winner's loss, the least loss among the candidates and the `rivals`, the best of
+        the candidates, and the ratio of the two losses.
+    rivals
+        For the adaptive estimate, a row for the best kernel and for the best histogram on the same folds: what was
+        `selected`, its held-out loss above the winner's (`diff`, `diff_se`), and with a known density the least
+        `true_loss` of any of its candidates.
     benchmark
-        For the adaptive estimate, a sentence on how it compares with the best single bandwidth.
+        What `rivals` shows, in a sentence.
     warnings, advice
         Plain sentences.
     stale
@@ -96,6 +108,14 @@ class Oracle:
     warnings: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
     stale: bool = False
+    rivals: pd.DataFrame | None = None
+    delta_basis: str = "approximate"
+    penalty_factor: float = np.nan
+
+    @property
+    def searched(self) -> bool:
+        """Whether the candidates depend on the data, so that the theory of linear estimators does not apply."""
+        return bool(np.isnan(self.minimal_penalty))
 
     @property
     def near_ties(self) -> pd.Index:
@@ -131,44 +151,75 @@ class Oracle:
         """Return the same diagnostics, with tables of their own."""
         return deepcopy(self)
 
-    def knowing(self, losses: Floats) -> "Oracle":
-        """Return the diagnostics with every candidate's true loss added."""
+    def knowing(self, losses: Floats, rival_losses: Sequence[float] = ()) -> "Oracle":
+        """Return the diagnostics with true losses added.
+
+        Parameters
+        ----------
+        losses
+            That of every candidate.
+        rival_losses
+            The least of each row of `rivals`.
+        """
         return replace(
             self,
             table=self.table.assign(true_loss=losses),
+            rivals=None if self.rivals is None else self.rivals.assign(true_loss=rival_losses),
             true_loss=float(losses[self.selected]),
-            oracle_loss=float(losses.min()),
+            oracle_loss=float(np.append(losses, rival_losses).min()),
             oracle_index=int(losses.argmin()),
         )
 
     def probability_within(self, r: float) -> float:
-        """Return the estimated probability of selecting a candidate whose risk is within `r` of the best."""
+        """Return the estimated probability of selecting a candidate whose risk is close to the best.
+
+        Parameters
+        ----------
+        r
+            The largest excess risk that counts as close.
+        """
         close = self.table["excess_risk"] <= number("r", r, 0, closed=True)
         return float(np.minimum(self.table["probability"].to_numpy() @ close.to_numpy(), 1))
 
     def summary_frame(self) -> pd.DataFrame:
-        """Return the figures that apply, each with its `value` and its `basis`: "estimated" or "exact"."""
+        """Return the figures that apply, each with its `value` and its `basis`, such as "estimated" or "exact"."""
         from statsel.selection.diagnostics.document import labelled_figures
 
         return pd.DataFrame(labelled_figures(self), columns=["figure", "value", "basis"]).set_index("figure")
 
     def plot_penalty(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the winner's complexity and risk against the factor on the optimal penalty, with the jump marked."""
+        """Draw the winner's complexity and risk against the factor on the optimal penalty, with the jump marked.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on; by default those of a new figure.
+        """
         from statsel.selection.diagnostics.plots import plot_penalty
 
         return plot_penalty(self, _linear_only(self.by_constant), ax)
 
     def plot_folds(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the variance of the criterion's differences against the number of folds."""
+        """Draw the variance of the criterion's differences against the number of folds.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on; by default those of a new figure.
+        """
         from statsel.selection.diagnostics.plots import plot_folds
 
         return plot_folds(_linear_only(self.variance_by_folds), ax)
 
     def __repr__(self) -> str:
-        from statsel.report.summary import Summary
-        from statsel.selection.diagnostics.document import oracle_table
+        from statsel.selection.diagnostics.document import oracle_summary
 
-        return str(Summary("Oracle diagnostics", [oracle_table(self, "")], [*self.warnings, *self.advice]))
+        return str(oracle_summary(self))
+
+    def _repr_html_(self) -> str:
+        from statsel.selection.diagnostics.document import oracle_summary
+
+        return oracle_summary(self).as_html()
 
 
 def loss_ratio(loss: Floats | float, least: Floats | float) -> Floats:
