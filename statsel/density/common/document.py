@@ -67,10 +67,11 @@ def verdict(result: "SelectionResult") -> list[str]:
     rivals, others = len(oracle.near_ties) - 1, int(np.isfinite(oracle.table["diff"]).sum()) - 1
     if not others:
         return ["Every other candidate was ruled out."]
+    runner_up = np.partition(oracle.table["diff"], 1)[1]
+    if max(oracle.excess_risk, runner_up) < SMALL_STAKES * oracle.variance:
+        return ["The choice among the candidates matters little: the likely ones have nearly the same error."]
     if not rivals:
         return ["The choice is clear: every other candidate scores worse by more than two standard errors."]
-    if oracle.excess_risk < SMALL_STAKES * oracle.variance:
-        return ["The choice among the candidates matters little: the likely ones have nearly the same error."]
     which = f"{rivals:,} of the {others:,} other candidates" if rivals < others else "any other candidate"
     return [
         f"The choice is not clear-cut: the data cannot tell it from {which}{_tied_range(result, oracle.near_ties)}."

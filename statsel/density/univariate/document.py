@@ -100,7 +100,8 @@ def group_findings(results: Mapping[str, "DensityResult"], grouping: str) -> lis
     medians = {
         name: each.distribution.ppf(np.array([0.5]))[0] + each.axis.scale.origin for name, each in results.items()
     }
-    order, name = sorted(medians, key=medians.__getitem__), next(iter(results.values())).axis.name
+    first = next(iter(results.values()))
+    order, name = sorted(medians, key=medians.__getitem__), first.axis.name
     told = list(results) if len(results) <= NAMED_GROUPS else [order[0], order[-1]]
     texts = [
         f"{median_text(results[level], '' if i else '95% interval ')} {'for' if i else f'where {grouping} is'} {level}"
@@ -109,9 +110,8 @@ def group_findings(results: Mapping[str, "DensityResult"], grouping: str) -> lis
     if len(told) == len(results):
         return [f"The median of {name} is {_listed(texts, 'and')}."]
     if medians[order[0]] == medians[order[-1]]:
-        return [
-            f"The median of {name} is {median_text(results[order[0]]).partition(' (')[0]} in all {len(results):,} groups of {grouping}."
-        ]
+        common = _rounded_texts(first, first.distribution.ppf(np.array([0.5])))[0]
+        return [f"The median of {name} is {common} in all {len(results):,} groups of {grouping}."]
     return [f"Over {len(results):,} groups, the median of {name} runs from {texts[0]} to {texts[1]}."]
 
 

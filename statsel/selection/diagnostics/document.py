@@ -127,12 +127,12 @@ def rivals_table(oracle: "Oracle") -> list[Table]:
     if oracle.rivals is None:
         return []
     known = "true_loss" in oracle.rivals
-    header = ["best candidate", "extra error", "std err", *["least true loss"] * known]
+    header = ["best candidate", "extra error", "std err", *["true loss"] * known]
     rows = [list(row) for row in oracle.rivals.itertuples(index=False)]
     note = (
         "Extra error is the held-out squared error above this fit's, on the same folds; below 0 the other does better. "
         "Each was chosen on those folds, which favours it."
-    )
+    ) + " The true loss is the least of any of its family's candidates." * known
     return [Table("Other estimators", header, rows, note)]
 
 
