@@ -59,6 +59,7 @@ def draw(figure: Figure | OwnFigure, form: Form) -> Picture:
         if isinstance(figure, OwnFigure):
             return Picture(_as_it_stands(figure, form), "")
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # said once, later
+        warnings.filterwarnings("ignore", 'Creating legend with loc="best"')  # goes by the clock, so by the load
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         canvas = Canvas(figsize=figure.size, layout="constrained")

@@ -97,7 +97,7 @@ def add_field(paragraph: Paragraph, instruction: str, value: str, *, bold: bool 
 def _add_style(document: Document, name: str, style: Style) -> None:
     made: Any = document.styles.add_style(
         name, WD_STYLE_TYPE.PARAGRAPH, builtin=name not in ("Findings", "Code", "Note", "Table Text")
-    )  # type: ignore[no-untyped-call]
+    )
     made.quick_style = True
     made.font.name, made.font.size, made.font.bold = style.font, Pt(style.size), style.bold
     made.font.color.rgb = RGBColor.from_string(style.color)

@@ -28,7 +28,7 @@ def add_table(document: Document, grid: Grid) -> None:
     rules = (element(side, val="single", sz=8) for side in ("top", "bottom"))
     table._tbl.tblPr.xpath("w:tblLayout")[0].addprevious(element("tblBorders", *rules))
     for number, texts in enumerate(rows):
-        row, heads = table.add_row(), bool(grid.header) and not number  # type: ignore[no-untyped-call]
+        row, heads = table.add_row(), bool(grid.header) and not number
         row._tr.get_or_add_trPr().extend([element("cantSplit"), *[element("tblHeader")] * heads])
         together = heads or (len(rows) <= SHORT_TABLE and (number < len(rows) - 1 or bool(grid.footnote)))
         for cell, text, right in zip(row.cells, texts, flush_right, strict=True):
