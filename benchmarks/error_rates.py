@@ -16,6 +16,7 @@ import pandas as pd
 from scipy import stats
 
 import statsel as ss
+from statsel.multitest.fitting import ONE_SIDED
 from statsel.subgaussian.skewness import growth_rates
 
 ALPHA, SHIFT = 0.05, 1.15  # an effect is this many times the critical one, so that Holm finds about two thirds
@@ -141,6 +142,18 @@ def level(samples, rng):
         yield row
 
 
+def one_sided(samples, rng):
+    """False rejections in percent by one-sided tests of one column, in the direction that skewness misleads."""
+    for sizes, spread, alternative in [((10,), 1, "smaller"), ((30,), 1, "smaller"), ((10, 40), 2, "larger")]:
+        row = {"sizes": sizes, "spread": spread}
+        for law, (_, mean) in LAWS.items():
+            values, group, _ = sample(rng, law, sizes, samples, spread, "")
+            with side_by_side(1), patch("statsel.multitest.fitting.ONE_SIDED", (sum(ONE_SIDED), 0)):
+                fit = model_of(values, group, null=mean * (len(sizes) == 1)).fit("holm", alternative=alternative)
+            row[law] = 100 * np.mean(fit.raw <= ALPHA)
+        yield row
+
+
 def families(samples, rng):
     """The family-wise error rate in percent over 40 columns, from an eighth of the samples, with a fit for each."""
     j = np.arange(40)
@@ -211,7 +224,7 @@ def against_dunnett(rng, n, samples):
     }
 
 
-STUDIES = {study.__name__: study for study in (level, families, power)}
+STUDIES = {study.__name__: study for study in (level, one_sided, families, power)}
 
 
 def main():

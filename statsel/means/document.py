@@ -1,5 +1,6 @@
 """What summaries and reports say of means."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -55,10 +56,10 @@ def _tables(result: "RobustMeanResult") -> list[Table]:
         return Table(title, ["", *header], rows, note, SHOWN, len(result.labels) - len(rows))
 
     level = f"Each interval has level {percent(1 - result.alpha)} on its own ({result.guarantee})."
-    without = "extreme is the value farthest from the ordinary mean, and mean_without is that mean without it."
+    without = "The extreme is the value farthest from the ordinary mean. The last column is that mean without it."
     first = [*frame.columns[: frame.columns.get_loc("mean") + 1]]
     return [
-        table("Means", first, f"{level} mean is the ordinary {'weighted ' * matrix.weighted}mean."),
+        table("Means", first, f"{level} The last column is the ordinary {'weighted ' * matrix.weighted}mean."),
         table("The pull of the most extreme value", ["sd", "extreme", "mean", "mean_without"], without),
     ]
 
@@ -136,6 +137,7 @@ def summary(result: "RobustMeanResult") -> Summary:
 def section(result: "RobustMeanResult") -> Section:
     """Return the section of a report."""
     (means, pull), (paragraph, references) = _tables(result), _methods(result)
+    means, pull = (replace(table, header=wording.in_words(list(table.header), result.alpha)) for table in (means, pull))
     return Section(
         title=_title(result),
         findings=_findings(result),

@@ -37,12 +37,15 @@ def compare_pairs(result: "RobustMeanResult", how: Procedure, control: Any, rng:
         fields, means = family.guaranteed(found, how, known=result.model.guaranteed), found.estimate
     subject = hypotheses.of_pairs(matrix, layout.described(matrix, means, summaries), position, family.null, how.ratio)
     options = describe_call("pairwise", control=control, **how.shown(test=False))
-    return MultipleTestResult(
+    pairs = MultipleTestResult(
         model=result.model, nobs=result.nobs, n_dropped=result.n_dropped, call=f"{result.call}.{options}",
         seed=result.seed if how.B is None else describe_seed(rng), subject=subject, method=how.method, test=how.test,
         notes=(*result.notes, *hypotheses.decision_notes(fields["evidence"], subject.labels, how.method)),
         alpha=how.alpha, alternative=how.alternative, **fields,
     )  # fmt: skip
+    if "data_hash" in vars(result):  # it may have outlived the rows
+        vars(pairs)["data_hash"] = result.data_hash
+    return pairs
 
 
 def _from_first_release(result: "RobustMeanResult") -> Summaries:

@@ -8,6 +8,7 @@ from statsel.arrays import Ints
 from statsel.multitest.corrections import CORRECTIONS
 from statsel.multitest.effects import Effects
 from statsel.multitest.findings import RATES, findings
+from statsel.multitest.hypotheses import title_of
 from statsel.multitest.plots import pictures
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.report.summary import Summary
@@ -93,6 +94,20 @@ def _ranking(result: "MultipleTestResult") -> Ints:
     return near[np.lexsort((result.raw[near], result.adjusted[near]))]
 
 
+def _names(result: "MultipleTestResult", positions: Ints) -> list[str]:
+    given = result.subject.labels[positions]
+    return list(map(name_of, given if result.evidence is None else Effects(result, result.evidence).labels(positions)))
+
+
+def _title(result: "MultipleTestResult") -> str:
+    subject = result.subject
+    return (
+        subject.title
+        if subject.kind in ("basis", "pvalues")
+        else title_of(result.model.matrix, subject.kind, subject.layout)
+    )
+
+
 def _hypotheses_table(result: "MultipleTestResult", *, for_report: bool) -> Table:
     """Return the table. A report lists every rejection, and has the two means in place of the statistics."""
     positions, frame, evidence = _ranking(result), result.summary_frame(), result.evidence
@@ -103,7 +118,8 @@ def _hypotheses_table(result: "MultipleTestResult", *, for_report: bool) -> Tabl
         if (compared := Effects(result, evidence).compared) is not None and not result.model.matrix.scales:
             frame.insert(1, "baseline", compared[0])
             notes.append("The baseline is the mean that the other is compared with.")
-    rows = [[name_of(label), *row] for label, *row in frame.iloc[positions].itertuples(name=None)]
+    cells = frame.iloc[positions].itertuples(False, None)
+    rows = [[name, *row] for name, row in zip(_names(result, positions), cells, strict=True)]
     if result.subject.kind == "means" and (scales := result.model.matrix.scales):
         for row, column in zip(rows, positions.tolist(), strict=True):
             row[1:] = [as_text(scales.get(column), value) for value in row[1:]]
@@ -114,14 +130,16 @@ def _hypotheses_table(result: "MultipleTestResult", *, for_report: bool) -> Tabl
         notes.append("n counts clusters.")
     notes += ["The strongest evidence comes first."] if len(result.raw) > SHOWN else []
     shown = max(SHOWN, int(np.count_nonzero(result.step)) * for_report)
-    return Table("Hypotheses", ["", *frame], rows, " ".join(notes), shown, len(result.raw) - len(rows))
+    header = wording.in_words(list(frame), result.alpha) if for_report else list(frame)
+    return Table("Hypotheses", ["", *header], rows, " ".join(notes), shown, len(result.raw) - len(rows))
 
 
 def _steps_table(result: "MultipleTestResult") -> list[Table]:
     counts = np.bincount(result.step)[1:]
     left = result.n_tests - np.cumsum(counts) + counts
     rows = [[str(number + 1), int(left[number]), int(count)] for number, count in enumerate(counts)]
-    return [Table("Steps", ["step", "hypotheses left", "rejected"], rows, shown=SHOWN_STEPS)] if len(rows) > 1 else []
+    note = "Each step tests the hypotheses that are left, at a bar that is lower because they are fewer."
+    return [Table("Steps", ["step", "hypotheses left", "rejected"], rows, note, SHOWN_STEPS)] if len(rows) > 1 else []
 
 
 def _has_rates(result: "MultipleTestResult") -> bool:
@@ -135,18 +153,19 @@ def _rates(result: "MultipleTestResult") -> list[Facts | Table]:
     each, title = result.separation_rates(BETA), f"Smallest effect found with {percent(1 - BETA)} power"
     kind = "upper bound" if result.guarantee == "finite-sample" else "estimate"
     if len(result.model.matrix.names) > 1 and result.subject.kind != "basis":
-        rows = [[name_of(label), rate] for label, rate in each.iloc[_ranking(result)].items()]
+        positions = _ranking(result)
+        rows = [list(row) for row in zip(_names(result, positions), each.iloc[positions], strict=True)]
         note = f"Each {kind} is a distance from the null value, in its column's units."
         return [Table(title, ["", "effect"], rows, note, SHOWN_STEPS, len(each) - len(rows))]
     every = result.separation_rate(BETA)
-    items: list[tuple[str, Any]] = [
-        ("Any one effect", float(each.max())),
-        ("All effects at once", every),
-        ("Kind", kind),
+    figures = [
+        ["Any one effect", float(each.max()), f"a distance from the null value that is found ({kind})"],
+        ["All effects at once", every, "every effect this large is found, however many there are"],
     ]
     if result.subject.minimax is not None and (bound := result.minimax_rate(BETA)) > 0:
-        items += [("Minimax lower bound", bound), ("Ratio to the bound", every / bound)]
-    return [Facts(title, items)]
+        figures.append(["Minimax lower bound", bound, "no test at this level finds all smaller effects"])
+        figures.append(["Ratio to the bound", every / bound, "the second figure over the third"])
+    return [Table(title, ["", "value", "meaning"], figures)]
 
 
 def _test_methods(result: "MultipleTestResult", evidence: "Evidence") -> tuple[str, list[str]]:
@@ -204,14 +223,14 @@ def summary(result: "MultipleTestResult") -> Summary:
         *_rates(result),
     ]
     opening = [f"Hypotheses: {result.subject.hypotheses}."] if result.evidence is not None else []
-    return Summary(result.subject.title, blocks, [*opening, *result.notes])
+    return Summary(_title(result), blocks, [*opening, *result.notes])
 
 
 def section(result: "MultipleTestResult") -> Section:
     """Return the section of a report."""
     paragraph, references = _methods(result)
     return Section(
-        title=result.subject.title,
+        title=_title(result),
         findings=findings(result),
         data=Facts("Data and procedure", _head(result)),
         notes=result.notes,

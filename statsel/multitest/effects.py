@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -87,6 +87,14 @@ class Effects:
         if self.evidence.compared is not None or layout.means is None or layout.first is None:
             return self.evidence.compared
         return np.array([layout.means[layout.column, each] for each in (layout.first, layout.second)])
+
+    def labels(self, positions: Ints) -> list[Any]:
+        """Return the labels of some hypotheses, with the columns' names as they are now, which a report may change."""
+        given, columns = self.result.subject.labels[positions].tolist(), self.layout.column[positions].tolist()
+        names = [self.matrix.names[column] for column in columns]
+        if self.result.subject.kind not in ("pairs", "control"):
+            return list(names)
+        return [(name, each[-1]) if isinstance(each, tuple) else each for name, each in zip(names, given, strict=True)]
 
     def is_share(self, column: int) -> bool:
         """Whether a column is zeros and ones, whose mean is a rate."""

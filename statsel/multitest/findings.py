@@ -161,6 +161,8 @@ def _comparison(effects: Effects, position: int) -> str:
         limit = f"at {'most' if values[1] < 0 else 'least'} {ends[0]}"
         interval = f" (with {percent(1 - effects.result.alpha)} confidence, {limit})"
     size += f" {unit}" * bool(unit and not effects.ratio)
+    if null := factor * float(effects.evidence.null[position]):
+        interval += f", against a null difference of {null:.12g}"
     return f"{opening} {size} {words[0]} in {second} than in {first}{interval}"
 
 

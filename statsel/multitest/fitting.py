@@ -21,6 +21,10 @@ from statsel.subgaussian.fit import Estimates
 from statsel.subgaussian.summaries import Summaries
 from statsel.subgaussian.weighted import Units
 
+# A two-sided test of skewed data spends nearly all of its level on one tail. A one-sided test has no other tail to
+# draw on, so its allowance is a + b/columns times as large (benchmarks/error_rates.py).
+ONE_SIDED = (1.25, 0.6)
+
 
 @dataclass(frozen=True, eq=False)
 class Family:
@@ -131,6 +135,8 @@ class Family:
     def _evidence(self, how: Procedure, *, plain: bool) -> tuple[Evidence, Floats, Floats | None]:
         """Return the evidence, the p-values, and for groups that share clusters the influence of each cluster."""
         found, influence = self.found, None
+        if how.sides == 1:
+            found = replace(found, allowance=ONE_SIDED[0] + ONE_SIDED[1] / len(self.matrix.names))
         if found.groups == 1:
             evidence = contrasts.one_sample(found, self.null, plain=plain, least_variance=self.least_variance)
         elif self.layout.first is None:

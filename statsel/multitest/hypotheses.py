@@ -16,7 +16,7 @@ from statsel.multitest.evidence import Evidence
 from statsel.subgaussian.calibration import Calibrated
 from statsel.subgaussian.margins import student_quantile
 from statsel.subgaussian.summaries import Summaries
-from statsel.subgaussian.wording import counted, name_of, remark
+from statsel.subgaussian.wording import counted, group_name, name_of, remark
 
 BASIS_NAMES = {"fourier": "Fourier", "haar": "Haar", "legendre": "Legendre"}
 MUCH_LONGER = 1.5  # an interval this many times as long as Student's, on one side, deserves a word
@@ -40,11 +40,18 @@ class HypothesisFamily:
     layout: Layout | None = None
 
 
-def _columns_in_words(matrix: Matrix) -> tuple[str, str]:
-    """Return the columns as a title names them, and their means as a sentence does."""
-    names = matrix.names
-    what = ", ".join(names) if len(names) <= 3 else f"{len(names):,} columns"
-    return what, f"the mean of {what}" if len(names) == 1 else "each column's mean"
+def _mean_in_words(matrix: Matrix) -> str:
+    return f"the mean of {matrix.names[0]}" if len(matrix.names) == 1 else "each column's mean"
+
+
+def title_of(matrix: Matrix, kind: str, layout: Layout | None) -> str:
+    """Return the title of tests of means or groups."""
+    what = ", ".join(matrix.names) if len(matrix.names) <= 3 else f"{len(matrix.names):,} columns"
+    if kind == "control" and layout is not None and layout.first is not None:
+        return f"Comparisons of {what} with {group_name(matrix, layout.first[0])}, by {matrix.grouping}"
+    if kind == "means":
+        return f"Tests of the mean of {what}"
+    return f"{'Pairwise comparisons' if kind == 'pairs' else 'Tests'} of {what} by {matrix.grouping}"
 
 
 def _null_in_words(matrix: Matrix, null: Floats) -> str:
@@ -68,13 +75,13 @@ def of_columns(
     matrix: Matrix, layout: Layout, null: Floats, sigma: Floats | None, found: Summaries, ratio: bool
 ) -> HypothesisFamily:
     """Return one hypothesis for each column: on its mean, or on the means of its groups."""
-    (what, mean), labels, value = _columns_in_words(matrix), pd.Index(matrix.names), _null_in_words(matrix, null)
+    mean, labels, value = _mean_in_words(matrix), pd.Index(matrix.names), _null_in_words(matrix, null)
     if matrix.grouping is None:
         known = None if sigma is None else (float(sigma.min()), int(found.n.max()), math.inf)
         return HypothesisFamily(
-            "means", f"Tests of the mean of {what}", f"{mean} is {value}", "mean", labels, known, layout
+            "means", title_of(matrix, "means", layout), f"{mean} is {value}", "mean", labels, known, layout
         )
-    title = f"Tests of {what} by {matrix.grouping}"
+    title = title_of(matrix, "groups", layout)
     if layout.first is None or layout.second is None:
         hypotheses = f"{mean} is the same in all {len(large_groups(found)):,} groups of {matrix.grouping}"
         return HypothesisFamily("groups", title, hypotheses, "range of the group means", labels, None, layout)
@@ -89,10 +96,10 @@ def of_pairs(matrix: Matrix, layout: Layout, control: int | None, null: Floats, 
     """Return the hypotheses on pairs of groups: all of them, or those with the `control`."""
     assert layout.first is not None and layout.second is not None
     names = [f"({name_of(level)})" if isinstance(level, tuple) else name_of(level) for level in matrix.levels]
-    count, sign, (what, mean) = (
+    count, sign, mean = (
         len(layout.column) // len(matrix.names),
         "/" if ratio else "-",
-        _columns_in_words(matrix),
+        _mean_in_words(matrix),
     )
     pairs = zip(layout.first[:count].tolist(), layout.second[:count].tolist(), strict=True)
     labels = pd.Index([f"{names[b]} {sign} {names[a]}" for a, b in pairs])
@@ -100,7 +107,7 @@ def of_pairs(matrix: Matrix, layout: Layout, control: int | None, null: Floats, 
         labels = pd.MultiIndex.from_product([matrix.names, labels], names=["variable", "pair"])
     effect = "ratio of means" if ratio else "difference in means"
     if control is None:
-        title = f"Pairwise comparisons of {what} by {matrix.grouping}"
+        title = title_of(matrix, "pairs", layout)
         hypotheses = f"{mean} is the same in each pair of groups of {matrix.grouping}"
         return HypothesisFamily("pairs", title, hypotheses, effect, labels, None, layout)
     relation = (
@@ -108,7 +115,7 @@ def of_pairs(matrix: Matrix, layout: Layout, control: int | None, null: Floats, 
         if null.any()
         else f"is that in {names[control]}"
     )
-    title = f"Comparisons of {what} with {names[control]}, by {matrix.grouping}"
+    title = title_of(matrix, "control", layout)
     hypotheses = f"{mean} in each other group of {matrix.grouping} {relation}"
     return HypothesisFamily("control", title, hypotheses, effect, labels, None, layout)
 

@@ -82,15 +82,15 @@ def paired_evidence(
         tables.append(np.where(better, part.table, whole.table))
         influences.append(np.where(better, part.influence, whole.influence).astype(np.float32))
         unpaired.append(np.where(better, whole.table[10] - kept, 0).astype(np.intp))
-    evidence = _evidence(np.hstack(tables), columns, null, plain=plain, ratio=ratio)
+    evidence = _evidence(np.hstack(tables), columns, null, found.allowance, plain=plain, ratio=ratio)
     return replace(evidence, unpaired=np.concatenate(unpaired)), np.hstack(influences)
 
 
-def _evidence(table: Floats, columns: int, null: Floats, *, plain: bool, ratio: bool) -> Evidence:
+def _evidence(table: Floats, columns: int, null: Floats, allowance: float, *, plain: bool, ratio: bool) -> Evidence:
     bottom, bottom_se, bottom_df, bottom_n, top, top_se, top_df, top_n, se, skewness, clusters = table
     difference, df, n = top - bottom, np.minimum(bottom_df, top_df), clusters.astype(np.intp)
     each = Summaries.of_errors(n, difference, se, df, skewness, groups=len(se) // columns)
-    margin = replace(each.margin(shared=True), se=se)
+    margin = replace(replace(each, allowance=allowance).margin(shared=True), se=se)
     short = (bottom_n < 2) | (top_n < 2)
     ratios = Ratios(top, bottom, replace(margin, se=top_se), replace(margin, se=bottom_se), paired=True)
     return Evidence(

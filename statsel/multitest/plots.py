@@ -113,7 +113,7 @@ def _forest(effects: Effects, positions: Ints, ax: "Axes", style: Style) -> None
     else:
         forest.draw_rows(ax, values, reject, limits, {"color": ACCENT, "label": "rejected"} | style)
         forest.draw_rows(ax, values, ~reject, limits, hollow | {"label": "not rejected"} | style)
-    labels = effects.result.subject.labels[positions].tolist()
+    labels = effects.labels(positions)
     if len(np.unique(effects.layout.column[positions])) == 1:
         labels = [each[-1] if isinstance(each, tuple) else each for each in labels]
     forest.name_rows(ax, labels)

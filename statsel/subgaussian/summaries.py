@@ -26,6 +26,7 @@ class Summaries:
     `centre` is the mean after `n_outliers` wild values are pulled in, and has the error `se`, `df` and `skewness`,
     from `n` independent units. `size` is the effective number of rows, given their weights. A proportion has the codes
     `failure` and `success`, which are otherwise NaN. `sparse` marks columns that are mostly one value.
+    `allowance` multiplies the rates at which the errors grow towards the tail.
     """
 
     groups: int
@@ -45,6 +46,7 @@ class Summaries:
     failure: Floats
     success: Floats
     sparse: Bools
+    allowance: float = 1.0
 
     @classmethod
     def of_errors(cls, n: Ints, centre: Floats, se: Floats, df: Floats, skewness: Floats, groups: int) -> "Summaries":
@@ -110,7 +112,7 @@ class Summaries:
         se = self.borrowed_se(between=shared)
         return MeanMargin(
             np.where(exact, np.nan_to_num(se), se), np.where(exact, NORMAL_DF, self.df), self.skewness,
-            up.ravel(), down.ravel(), trials.astype(float), share, step, exact,
+            self.allowance * up.ravel(), self.allowance * down.ravel(), trials.astype(float), share, step, exact,
         )  # fmt: skip
 
 

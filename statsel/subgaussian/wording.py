@@ -86,6 +86,13 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def in_words(header: list[str], alpha: float) -> list[str]:
+    """Return the names of a summary frame's columns as a report heads them."""
+    words = {"ci_lower": f"{percent(1 - alpha)} lower", "ci_upper": f"{percent(1 - alpha)} upper", "n": "rows"}
+    words |= {"pvalue": "p-value", "pvalue_adj": "adjusted p", "reject": "rejected", "mean_without": "mean without it"}
+    return [words.get(name, name) for name in header]
+
+
 def percent(share: float) -> str:
     """Return a level as a percentage, with all of its digits."""
     return f"{100 * share:.12g}%"
