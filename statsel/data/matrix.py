@@ -1,6 +1,6 @@
 """Many numeric columns as one matrix, with the group and the cluster of each row."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -10,20 +10,17 @@ import pandas as pd
 from statsel import limits
 from statsel.arrays import Array, Bools, Floats, Ints
 from statsel.data.columns import (
-    Column,
     Labels,
-    default_names,
     label_column,
-    numeric_column,
-    numeric_columns,
     weight_values,
 )
 from statsel.data.design import Design
 from statsel.data.frames import per_row
+from statsel.data.matrix_columns import Block, block_of_data, block_of_design
 from statsel.data.rows import screen
 from statsel.data.sample import ArraySample, Chunk
 from statsel.data.scale import Scale
-from statsel.data.snapshot import snapshot, unchanged
+from statsel.data.snapshot import unchanged
 from statsel.errors import StatselError, TooLittleData, present, suggestion
 from statsel.options import choice
 
@@ -31,9 +28,7 @@ if TYPE_CHECKING:
     from statsel.subgaussian.streamed import Reduced
 
 Missing = Literal["drop", "raise"]
-Block = tuple[list[str], Floats, dict[int, Scale]]
 BATCH_ENTRIES = 2**19  # keeps an estimator's temporaries small
-FEW_COLUMNS = 8  # up to this many, reading a frame column by column costs less than selecting them together
 REPEATED_VALUES = 2**20  # up to this many, frequency weights are applied by repeating the rows
 
 
@@ -76,7 +71,7 @@ class Matrix:
     @classmethod
     def of_data(cls, data: Any, options: RowOptions, missing: str) -> "Matrix":
         """Read an array, a list, a Series or a frame."""
-        block = _block_of_data(data)
+        block = block_of_data(data)
         index = data.index if isinstance(data, pd.Series | pd.DataFrame) else None
         beside = (_beside(data, name, value, len(block[1]), index) for name, value in options._asdict().items())
         return cls.of_block(block, None, RowOptions(*beside), missing)
@@ -88,7 +83,7 @@ class Matrix:
         groups = design.labels(design.formula.right + design.formula.groups)
         if groups is not None and options.freq_weights is None:
             refuse_lone_groups(groups.name, len(groups.levels), int((groups.codes >= 0).sum()))
-        return cls.of_block(_block_of_design(design), groups, options, missing)
+        return cls.of_block(block_of_design(design), groups, options, missing)
 
     @classmethod
     def of_block(cls, block: Block, groups: Labels | None, options: RowOptions, missing: str) -> "Matrix":
@@ -283,47 +278,6 @@ def _beside(data: Any, option: str, value: Any, rows: int, index: pd.Index | Non
 
 def _rows_in(marked: Bools, repeats: Floats | None) -> int:
     return int(marked.sum() if repeats is None else np.nan_to_num(repeats[marked], nan=1, posinf=1).sum())
-
-
-def _stacked(columns: Sequence[Column]) -> Block:
-    values = columns[0].floats[None] if len(columns) == 1 else np.array([column.floats for column in columns])
-    scales = {position: column.scale for position, column in enumerate(columns) if not column.scale.plain}
-    return [column.name for column in columns], values.T, scales
-
-
-def _in_bulk(table: Any) -> Floats | None:
-    """Return an array or a pandas frame as floats in one step, if they hold its values exactly."""
-    if type(table) is np.ndarray and table.ndim == 2:
-        kinds = {table.dtype}
-    elif isinstance(table, pd.DataFrame):
-        kinds = set(table.dtypes)
-    else:
-        return None
-    if not table.size or not all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in kinds):
-        return None
-    values: Floats = table.to_numpy(float) if isinstance(table, pd.DataFrame) else table.astype(float, copy=False)
-    inexact = any(kind.kind in "iu" for kind in kinds) and (np.abs(values) >= 2**53).any()
-    return None if inexact else snapshot(values, table)
-
-
-def _block_of_data(data: Any) -> Block:
-    values = _in_bulk(data)
-    if values is not None:
-        names = list(map(str, data.columns)) if isinstance(data, pd.DataFrame) else default_names(values.shape[1])
-        if len(set(names)) == len(names):
-            return names, values, {}
-    return _stacked(numeric_columns(data))
-
-
-def _block_of_design(design: Design) -> Block:
-    terms, table = design.formula.left, design.frame.native
-    places = {name: place for place, name in enumerate(design.frame.names)}
-    wide = len(terms) > FEW_COLUMNS and isinstance(table, pd.DataFrame) and len(places) == table.shape[1]
-    if wide and all(term.column in places for term in terms):
-        names = [term.name for term in terms]
-        if (values := _in_bulk(table.iloc[:, [places[name] for name in names]])) is not None:
-            return names, values if design.kept is None else values[design.kept], {}
-    return _stacked([numeric_column(design.values(term), term.name) for term in terms])
 
 
 def _labelled_rows(factors: Mapping[str, Bools], missing: str) -> Bools | None:

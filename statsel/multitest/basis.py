@@ -9,7 +9,7 @@ import numpy as np
 from statsel import limits
 from statsel.arrays import Floats
 from statsel.data.columns import Column, numeric_columns
-from statsel.data.matrix import Block
+from statsel.data.matrix_columns import Block
 from statsel.errors import StatselError
 from statsel.numerics.bases import BASES
 from statsel.options import choice, integer, number

@@ -17,7 +17,6 @@ from statsel.multitest.maximum import NORMAL, Maxima
 from statsel.options import choice, probability
 from statsel.report.document import Section
 from statsel.results.base import Result
-from statsel.subgaussian.calibration import Calibrated
 from statsel.subgaussian.margins import StudentMargin, student_quantile
 
 if TYPE_CHECKING:
@@ -217,39 +216,7 @@ class MultipleTestResult(Result):
 
     def _rates(self, beta: float, *, joint: bool) -> Floats:
         evidence = self._family_wise("A separation rate")
-        beta, tested = probability("beta", beta), evidence.tested
-        margin = evidence.margin.take(tested)
-        if evidence.groups is not None and evidence.root is not None and isinstance(margin, StudentMargin):
-            contrasts = evidence.groups[tested] - 1.0
-            return separation.estimated_rates(
-                margin.se, self._critical_root(contrasts, margin.df), margin.df, contrasts, beta, joint=joint
-            )
-        above, below = (each[tested] for each in self.thresholds())
-        if not isinstance(margin, StudentMargin | Calibrated):
-            return separation.guaranteed_rates(margin, above, below, beta / len(tested) if joint else beta)
-        directions = ([(1, above)] if self.alternative != "smaller" else []) + (
-            [(-1, below)] if self.alternative != "larger" else []
-        )
-        shape, rates = None if self.maxima is None else self.maxima.shape, []
-        if isinstance(margin, Calibrated):  # with the kurtosis of a gamma distribution that is as skewed
-            shape = np.array([margin.skewness, 2 / margin.df + 1.5 * margin.skewness**2])
-        for sign, threshold in directions:
-            critical, one = threshold / margin.se, np.ones(len(tested))
-            excess = (
-                0.0 if shape is None else separation.excess_variance(critical, margin.df, sign * shape[0], shape[1])
-            )
-            rates.append(
-                separation.estimated_rates(margin.se, critical, margin.df, one, beta, joint=joint, excess=excess)
-            )
-        return np.asarray(np.max(rates, axis=0))
-
-    def _critical_root(self, contrasts: Floats, df: Floats) -> Floats:
-        from scipy.special import fdtri
-
-        if self.maxima is not None and self.maxima.scheme != NORMAL:
-            return self.maxima.critical(self.alpha)[0]
-        root: Floats = fdtri(df, contrasts, self._level(self.alpha)) ** -0.5
-        return root
+        return separation.rates_of(self, evidence, self._level(self.alpha), probability("beta", beta), joint=joint)
 
     def separation_rate(self, beta: float = 0.2, *, effects: Literal["all", "one"] = "all") -> float:
         """Return the smallest effect that this test finds but for a chance of `beta`, in the data's units.

@@ -1,15 +1,55 @@
 """Separation rates: how large an effect must be for a procedure to find it, and for any procedure to."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from statsel.arrays import Floats
+from statsel.multitest.evidence import Evidence
+from statsel.multitest.maximum import NORMAL
 from statsel.numerics.roots import bisect
-from statsel.subgaussian.margins import Margin
+from statsel.subgaussian.calibration import Calibrated
+from statsel.subgaussian.margins import Margin, StudentMargin
+
+if TYPE_CHECKING:
+    from statsel.multitest.result import MultipleTestResult
 
 HALVINGS = 40
+
+
+def rates_of(result: "MultipleTestResult", evidence: Evidence, level: float, beta: float, *, joint: bool) -> Floats:
+    """Return the separation rate of each tested hypothesis. `level` is the p-value that the first step rejects."""
+    tested = evidence.tested
+    margin = evidence.margin.take(tested)
+    if evidence.groups is not None and evidence.root is not None and isinstance(margin, StudentMargin):
+        contrasts = evidence.groups[tested] - 1.0
+        return estimated_rates(
+            margin.se, _critical_root(result, level, contrasts, margin.df), margin.df, contrasts, beta, joint=joint
+        )
+    above, below = (each[tested] for each in result.thresholds())
+    if not isinstance(margin, StudentMargin | Calibrated):
+        return guaranteed_rates(margin, above, below, beta / len(tested) if joint else beta)
+    directions = ([(1, above)] if result.alternative != "smaller" else []) + (
+        [(-1, below)] if result.alternative != "larger" else []
+    )
+    shape, rates = None if result.maxima is None else result.maxima.shape, []
+    if isinstance(margin, Calibrated):  # with the kurtosis of a gamma distribution that is as skewed
+        shape = np.array([margin.skewness, 2 / margin.df + 1.5 * margin.skewness**2])
+    for sign, threshold in directions:
+        critical, one = threshold / margin.se, np.ones(len(tested))
+        excess = 0.0 if shape is None else excess_variance(critical, margin.df, sign * shape[0], shape[1])
+        rates.append(estimated_rates(margin.se, critical, margin.df, one, beta, joint=joint, excess=excess))
+    return np.asarray(np.max(rates, axis=0))
+
+
+def _critical_root(result: "MultipleTestResult", level: float, contrasts: Floats, df: Floats) -> Floats:
+    from scipy.special import fdtri
+
+    if result.maxima is not None and result.maxima.scheme != NORMAL:
+        return result.maxima.critical(result.alpha)[0]
+    root: Floats = fdtri(df, contrasts, level) ** -0.5
+    return root
 
 
 def guaranteed_rates(margin: Margin, above: Floats, below: Floats, beta: float) -> Floats:
