@@ -24,6 +24,7 @@ levels = ss.RobustMean.from_formula("purchases + revenue + seconds ~ design", vi
 print(lift.summary())
 
 (HERE / "output").mkdir(exist_ok=True)
-report = ss.Report([lift, levels], title="Two new checkouts (simulated data)")
+labels = {"revenue": "revenue per visit", "seconds": "time to leave (seconds)"}
+report = ss.Report([lift, levels], title="Two new checkouts (simulated data)", labels=labels)
 for suffix in ("html", "pdf"):
     report.save(HERE / "output" / f"experiment.{suffix}")

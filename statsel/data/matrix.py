@@ -276,7 +276,7 @@ def _beside(data: Any, option: str, value: Any, rows: int, index: pd.Index | Non
     return None if value is None else per_row(option, value, rows, index)
 
 
-def _rows_in(marked: Bools, repeats: Floats | None) -> int:
+def _rows_in(marked: Any, repeats: Floats | None) -> int:
     return int(marked.sum() if repeats is None else np.nan_to_num(repeats[marked], nan=1, posinf=1).sum())
 
 

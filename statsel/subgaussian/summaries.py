@@ -59,7 +59,7 @@ class Summaries:
     def of(cls, groups: int, independent: bool, **found: Any) -> "Summaries":
         """Return the summaries with the arrays `found`, before anything is known of the ends of the columns."""
         nothing = np.full(len(found["n"]), np.nan)
-        unknown = {"failure": nothing, "success": nothing, "sparse": nothing > 0}
+        unknown: dict[str, Any] = {"failure": nothing, "success": nothing, "sparse": nothing > 0}
         return cls(groups, independent, **(unknown | found))
 
     @property
