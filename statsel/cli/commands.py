@@ -139,9 +139,12 @@ def compare(**options: Any) -> None:
 def _run(model: str, model_options: tuple[str, ...], options: dict[str, Any], compared: Any = None) -> None:
     """Read, fit, print and write. The options that nothing else takes go to `fit`, and `compared` to `pairwise`."""
     given = {name: value for name, value in options.items() if value is not None}
-    reports, title, save, style = (given.pop(name, None) for name in ("report", "title", "save", "format"))
-    if title and not reports:
-        raise click.UsageError("--title is for a report. Add --report OUT.")
+    reports, save, style = (given.pop(name, None) for name in ("report", "save", "format"))
+    layout: dict[str, Any] = {name: given.pop(name) for name in ("title", "details") if name in given}
+    if labels := dict(given.pop("label")):
+        layout["labels"] = labels
+    if layout and not reports:
+        raise click.UsageError("--title, --label and --no-details are for a report. Add --report OUT.")
     if any(out and out.exists() and out.samefile(given["file"]) for out in (*reports, save)):
         raise click.UsageError("That output would overwrite FILE. Choose another name.")
     data = _read(given, model)
@@ -150,7 +153,7 @@ def _run(model: str, model_options: tuple[str, ...], options: dict[str, Any], co
     result = getattr(statsel, model).from_formula(given.pop("formula"), data, **settings).fit(**given)
     results = [result, result.pairwise(**compared)] if compared else [result]
     for out in reports:
-        statsel.Report(results, **({"title": title} if title else {})).save(out)
+        statsel.Report(results, **layout).save(out)
     if save:
         result.save(save)
     for each in results:

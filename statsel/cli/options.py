@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-REPORT_SUFFIXES = (".html", ".htm", ".tex", ".pdf")
+REPORT_SUFFIXES = (".html", ".htm", ".tex", ".pdf", ".docx")
 
 Decorator = Callable[[Any], Any]
 
@@ -52,8 +52,15 @@ def _output(text: str) -> Path:
 
 def _report(text: str) -> Path:
     if Path(text).suffix.lower() not in REPORT_SUFFIXES:
-        raise ValueError(f"{text!r} must end in .html, .tex or .pdf.")
+        raise ValueError(f"{text!r} must end in .html, .tex, .pdf or .docx.")
     return _output(text)
+
+
+def _label(text: str) -> tuple[str, str]:
+    column, _, name = (part.strip() for part in text.partition("="))
+    if not column or not name:
+        raise ValueError(f"{text!r} is not a column and its name, such as 'mass=Body mass (g)'.")
+    return column, name
 
 
 def quantity(text: str) -> Any:
@@ -83,8 +90,10 @@ def distribution(text: str) -> Any:
 INPUT = _together(
     click.argument("file", type=click.Path(exists=True, path_type=Path)),
     click.argument("formula"),
-    option("report", _report, "OUT", "Write a report: .html, .tex or .pdf. May be repeated.", multiple=True),
+    option("report", _report, "OUT", "Write a report: .html, .tex, .pdf or .docx. May be repeated.", multiple=True),
     option("title", str, "TEXT", "The report's title."),
+    option("label", _label, "COLUMN=NAME", "What the report calls a column. May be repeated.", multiple=True),
+    click.option("--details/--no-details", default=None, help="Whether the report has its appendix (default: yes)."),
     option("save", _output, "OUT", "Save the result, for statsel.load."),
     option("format", click.Choice(["text", "csv", "latex", "html"]), None, "How to print.", default="text"),
     option("subset", str, "CONDITION", "The rows to use, such as 'age >= 18'."),

@@ -101,6 +101,13 @@ def test_reports_and_results_are_written(run):
     assert ss.load("r.statsel").summary().as_text() + "\n" == printed
 
 
+def test_a_report_takes_labels_and_leaves_out_its_appendix(run):
+    command = ["density", "d.csv", "~a", "--label", "a=Wingspan", "--report"]
+    assert run(*command, "long.html")[0] == run(*command, "short.html", "--report", "r.docx", "--no-details")[0] == 0
+    long, short = (Path(name).read_text("utf-8") for name in ("long.html", "short.html"))
+    assert "Wingspan" in short and len(short) < len(long) and Path("r.docx").read_bytes().startswith(b"PK")
+
+
 def test_means_are_followed_by_their_comparisons(run, frame):
     means = ss.RobustMean.from_formula("a ~ k", frame).fit()
     expected = f"{means.summary().as_text()}\n{means.pairwise(control=3, effect='ratio').summary().as_text()}\n"
@@ -131,9 +138,10 @@ def test_large_parquet_is_streamed_and_never_loaded(run, monkeypatch):
         ("density absent.csv ~a", 2, "does not exist"),
         ("density d.csv", 2, "FORMULA"),
         ("densty d.csv ~a", 2, "densty"),
-        ("density d.csv ~a --report r.docx", 2, ".pdf"),
+        ("density d.csv ~a --report r.odt", 2, ".pdf"),
         ("density d.csv ~a --report absent/r.pdf", 2, "folder"),
         ("density d.csv ~a --save d.csv", 2, "overwrite"),
+        ("density d.csv ~a --report r.html --label a", 2, "Body mass"),
         ("density d.csv ~a --title T", 2, "--report"),
         ("density d.csv ~a --skip-lines last", 2, "5-9"),
         ("density d.csv ~a -V ten", 2, "integer"),
