@@ -5,6 +5,9 @@
 The loss is the integral of the squared error over y, averaged over the central 90% of x. statsmodels chooses its
 bandwidths by cross-validation, which is slow, so it runs only on the smallest size and on few replicates; its ratio
 is taken on those same replicates.
+
+With --tables, it scores quantiles given many variables instead: the pinball loss at 19 levels on new rows, over that
+of the true quantiles, beside LightGBM's quantile regression.
 """
 
 import argparse
@@ -112,13 +115,48 @@ def study(model, n, replicates, slow_replicates):
     return row
 
 
+TABLES = {
+    "additive": lambda x: stats.norm(x[0] + np.sin(2 * x[1]), np.exp(x[2] / 3) / 2),
+    "product": lambda x: stats.t(4, x[0] * x[1] + np.abs(x[2]), 0.5),
+    "three-way steps": lambda x: stats.norm(2 * (x[0] > 0) * (x[1] > 0) * np.sign(x[2]), 0.5),
+    "skewed": lambda x: stats.lognorm(0.3 + 0.5 * (x[2] > 0), scale=np.exp(x[0] * np.tanh(x[1]) / 2)),
+    "many weak effects": lambda x: stats.norm(x.sum(axis=0) / np.sqrt(len(x))),
+}
+QUANTILES = np.arange(1, 20) / 20
+
+
+def table_study(given, n, variables):
+    import lightgbm
+
+    rng = np.random.default_rng([n, variables])
+    x, new = rng.normal(size=(variables, n)), rng.normal(size=(variables, 3000))
+    y, y_new = (given(rows).rvs(random_state=rng) for rows in (x, new))
+
+    def pinball(quantiles):
+        return np.mean((y_new - quantiles) * (QUANTILES[:, None] - (y_new < quantiles)))
+
+    frame, exog = (pd.DataFrame(rows.T).add_prefix("x") for rows in (x, new))
+    auto = DensitySelection.from_formula("y ~ .", frame.assign(y=y)).fit().ppf(QUANTILES[:, None], exog)
+    rows = lightgbm.Dataset(x.T, y, params={"verbose": -1, "max_bin": 63})
+    boosters = (lightgbm.train({"objective": "quantile", "alpha": q, "verbose": -1}, rows) for q in QUANTILES)
+    peer = np.sort([booster.predict(new.T) for booster in boosters], axis=0)
+    least = pinball(given(new).ppf(QUANTILES[:, None]))
+    return {"auto": pinball(auto) / least, "lightgbm": pinball(peer) / least}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--replicates", type=int, default=12)
     parser.add_argument("--statsmodels-replicates", type=int, default=6)
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 2000, 20_000])
+    parser.add_argument("--tables", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    if options.tables:
+        shapes = [(500, 5), (3000, 5), (3000, 50)]
+        rows = {(name, *shape): table_study(given, *shape) for name, given in TABLES.items() for shape in shapes}
+        print(pd.DataFrame(rows).T.to_string(float_format="{:.3f}".format))
+        return
     rows = {
         (name, n): study(model, n, options.replicates, options.statsmodels_replicates * (n == min(options.sizes)))
         for name, model in MODELS.items()

@@ -1,9 +1,8 @@
 """The selected density of a response given other variables."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -13,6 +12,7 @@ from statsel.arrays import Floats
 from statsel.data.frames import Frame
 from statsel.density.common.result import NoCells, SelectionResult
 from statsel.density.conditional import document
+from statsel.density.conditional.broadcasting import Method, broadcast
 from statsel.density.conditional.covariates import Covariate
 from statsel.density.conditional.discrete import DiscreteConditionalDistribution
 from statsel.density.conditional.distribution import ConditionalDistribution, PartitionedConditionalCurve
@@ -20,7 +20,7 @@ from statsel.density.conditional.exog import Reach, read_exog, warn_if_far
 from statsel.density.conditional.mesh import Points
 from statsel.density.conditional.overview import Overview
 from statsel.density.conditional.splits import conditional_splits
-from statsel.errors import StatselError, present
+from statsel.errors import present
 from statsel.options import Seed, generator, levels, shape
 from statsel.recording.axis import Axis
 from statsel.report.document import Figure
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from statsel.density.conditional.problem import ConditionalProblem
 
 BLOCK = 2**16  # values evaluated at once
-MOST_ROWS = 2**13  # of exog at once, since each may have a table of its own
 MEAN_BLOCK = 2**9  # fewer, since each row is integrated over hundreds of slabs
 
 
@@ -68,35 +67,10 @@ class ConditionalResult(SelectionResult):
     def _columns(self, exog: Any) -> list[Floats]:
         return read_exog(exog, self.problem.formula.right, self.covariates)
 
-    def _apply(
-        self, method: Callable[[Points, Floats], Floats], values: Any, columns: list[Floats], block: int = BLOCK
-    ) -> Floats:
-        """Apply a method of the distribution to broadcast values, a block at a time."""
-        try:
-            whole = np.broadcast_shapes(np.shape(values), columns[0].shape)
-        except ValueError:
-            raise StatselError(
-                f"Values of shape {np.shape(values)} do not broadcast with exog of shape {columns[0].shape}. "
-                "Give one value for each row of exog, or a column such as y[:, None] for all pairs."
-            ) from None
-        known = ~np.isnan(columns).any(axis=0).ravel()
-        usable = Points([column.ravel()[known] for column in columns])
-        warn_if_far(usable.columns, self.covariates, self.reach)
-        # Axes along which exog is constant come first, so that each of its rows is worked out once.
-        own = (1,) * (len(whole) - columns[0].ndim) + columns[0].shape
-        order = np.argsort([length != 1 for length in own], kind="stable")
-        arranged = np.broadcast_to(values, whole).transpose(order)
-        table = arranged.reshape(arranged.size // max(len(known), 1), len(known))[:, known]
-        answers, found = np.empty(table.shape), np.full((len(table), len(known)), np.nan)
-        width = min(max(block // max(len(table), 1), 1), MOST_ROWS)
-        for first, start in product(range(0, len(table), block), range(0, len(usable), width)):
-            part = np.s_[first : first + block, start : start + width]
-            answers[part] = method(usable.take(part[1]), np.where(np.isnan(table[part]), 0.5, table[part]))
-        found[:, known] = np.where(np.isnan(table), np.nan, answers)
-        return found.reshape(arranged.shape).transpose(order.argsort())
-
-    def _at(self, method: Callable[[Points, Floats], Floats], y: Any, exog: Any, block: int = BLOCK) -> Any:
-        return self._apply(method, self.axis.scale.to_number(y, "y"), self._columns(exog), block)[()]
+    def _apply(self, method: Method, values: Any, columns: list[Floats], block: int = BLOCK) -> Floats:
+        found, known = broadcast(method, values, columns, block), ~np.isnan(columns).any(axis=0)
+        warn_if_far([column[known] for column in columns], self.covariates, self.reach)
+        return found
 
     @property
     def discrete(self) -> bool:
@@ -113,7 +87,7 @@ class ConditionalResult(SelectionResult):
         exog
             The conditioning variables, as a frame or a dict.
         """
-        return self._at(self.distribution.pdf, y, exog)
+        return self._apply(self.distribution.pdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
 
     def logpdf(self, y: Any, exog: Any = None) -> Any:
         """Return the logarithm of the density. Far from the data it keeps falling, and is -inf only past a bound.
@@ -125,7 +99,7 @@ class ConditionalResult(SelectionResult):
         exog
             The conditioning variables, as a frame or a dict.
         """
-        return self._at(self.distribution.logpdf, y, exog)
+        return self._apply(self.distribution.logpdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
 
     def pmf(self, y: Any, exog: Any = None) -> Any:
         """Return the probability of exactly `y`: a value of a discrete response, or else a point mass.
@@ -137,7 +111,7 @@ class ConditionalResult(SelectionResult):
         exog
             The conditioning variables, as a frame or a dict.
         """
-        return self._at(self.distribution.pmf, y, exog)
+        return self._apply(self.distribution.pmf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
 
     def cdf(self, y: Any, exog: Any = None) -> Any:
         """Return the probability of a value at most `y`.
@@ -149,7 +123,7 @@ class ConditionalResult(SelectionResult):
         exog
             The conditioning variables, as a frame or a dict.
         """
-        return self._at(self.distribution.cdf, y, exog)
+        return self._apply(self.distribution.cdf, self.axis.scale.to_number(y, "y"), self._columns(exog))[()]
 
     def sf(self, y: Any, exog: Any = None) -> Any:
         """Return the probability of a value above `y`.
@@ -176,7 +150,9 @@ class ConditionalResult(SelectionResult):
         exog
             The conditioning variables, as a frame or a dict.
         """
-        return self._at(self.distribution.rarity, y, exog, MEAN_BLOCK)
+        return self._apply(
+            self.distribution.rarity, self.axis.scale.to_number(y, "y"), self._columns(exog), MEAN_BLOCK
+        )[()]
 
     def ppf(self, q: Any, exog: Any = None) -> Any:
         """Return the quantiles at the levels `q`.
