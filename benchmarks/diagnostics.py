@@ -9,6 +9,7 @@ from scipy import stats
 from statsel import DensitySelection, densities
 from statsel.families import Kernel, Projection, Regular
 from statsel.progress import progress
+from statsel.selection.diagnostics.oracle import TIE_ERRORS
 
 N = 500
 BETA, UNIT = stats.beta(2, 4), (0, 1)
@@ -41,6 +42,8 @@ PATHS = {
     "auto, bimodal": (densities.bimodal, "auto", None),
     "auto, claw": (densities.claw, "auto", None),
 }
+STEPS = stats.rv_histogram(([1, 5, 2, 8, 1], [0, 0.13, 0.4, 0.55, 0.7, 1]), density=True)
+DEFAULTS = {"normal": densities.gaussian, "bimodal": densities.bimodal, "claw": densities.claw, "steps": STEPS}
 SLOW_SEARCHES = [
     ("~ a + b", "auto", 800),
     ("~ a + b + c", "auto", 1500),
@@ -98,6 +101,28 @@ def tracking(setting, options, replicates):
     return found | {"variance / true": each["variance"].mean() / np.trapezoid(np.var(curves, axis=0), grid)}
 
 
+def rivals(truth, replicates):
+    """Return how the default's held-out comparison, and the figures that a search may print, stand to the truth."""
+    grid, oracles, curves = truth.ppf(np.linspace(1e-4, 1 - 1e-4, 801)), [], []
+    for _, model in models(truth, "auto", None, replicates):
+        result = model.fit()
+        oracles.append(result.summary(truth=truth).oracle)
+        curves.append(result.pdf(grid))
+    gap, error, least = (np.array([o.rivals[name] for o in oracles]) for name in ("diff", "diff_se", "true_loss"))
+    own = np.array([[o.true_loss] for o in oracles])
+    better, worse = gap > TIE_ERRORS * error, gap < -TIE_ERRORS * error
+    true_excess = np.mean([o.true_loss - o.table["true_loss"].min() for o in oracles])
+    return {
+        "says better": better.mean(),
+        "wrongly": (better & (own > least)).mean(),
+        "says worse": worse.mean(),
+        "wrongly ": (worse & (own < least)).mean(),
+        "true oracle ratio": np.mean([o.true_ratio for o in oracles]),
+        "variance / true": np.nanmean([o.variance for o in oracles]) / np.trapezoid(np.var(curves, axis=0), grid),
+        "excess / true": np.mean([o.excess_risk for o in oracles]) / true_excess,
+    }
+
+
 def slow_search(formula, family, n, replicates):
     """Return the standard error from the observations over the simulated one, for the gap of every two candidates."""
     selections = []
@@ -117,7 +142,7 @@ def slow_search(formula, family, n, replicates):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=200, help="for tracking; variances take five times as many")
-    parser.add_argument("--only", choices=["variances", "tracking", "slow"])
+    parser.add_argument("--only", choices=["variances", "tracking", "rivals", "slow"])
     arguments = parser.parse_args()
     if arguments.only in (None, "variances"):
         count = 5 * arguments.replicates
@@ -129,6 +154,9 @@ def main():
             for name, setting in PATHS.items()
             for scheme in (["bare fit"] if isinstance(setting[1], str) else ["10-fold", "hold-out"])
         }
+        print(pd.DataFrame(rows).T.round(2).to_string())
+    if arguments.only in (None, "rivals"):
+        rows = {name: rivals(truth, arguments.replicates) for name, truth in DEFAULTS.items()}
         print(pd.DataFrame(rows).T.round(2).to_string())
     if arguments.only in (None, "slow"):
         for setting in SLOW_SEARCHES:

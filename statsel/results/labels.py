@@ -22,7 +22,7 @@ ROWS = frozenset({"sample", "binned"})  # which stay as they are
 # In stored text a name is known by its grammar: it takes no article, and it is quoted or is a phrase by itself.
 _BEFORE = r"(?<=\b[Oo]f )|(?<=\b[Ii]n )|(?<=\bby )|(?<=\bfor )|(?<=\bwhere )|(?<=[:;] )"
 _AFTER = r"[.,;:)](?: |$)|$| (?:is|are|has|and|by|from|that|in|with|against|less|where)\b"
-_VERB = r" (?:is|has|holds|repeats)\b"
+_AFTER_OPENING = r": | (?:is|has|holds|repeats)\b"
 _IDIOMS = r"(?:blocks|degrees|ratio|weight) of \w+|(?:are|come|difference|measured|read) in \w+"
 
 
@@ -119,7 +119,7 @@ class _Relabeller:
             return text
         name = "(?:" + "|".join(map(re.escape, sorted(present, key=len, reverse=True))) + ")"
         several = rf"{name}(?:(?:, | and ){name})*"
-        places = rf"'{name}'|^{name}(?={_VERB})|(?:{_BEFORE}){several}(?={_AFTER})"
+        places = rf"'{name}'|^{name}(?={_AFTER_OPENING})|(?:{_BEFORE}){several}(?={_AFTER})"
         return re.sub(
             rf"(?P<idiom>\b(?:{_IDIOMS}))|{places}",
             lambda found: found["idiom"] or re.sub(rf"(?<!\w){name}(?!\w)", lambda one: self._name(one[0]), found[0]),
