@@ -17,17 +17,21 @@ def main():
     table = default.compare({"one bandwidth": "kernel", "one split": split, "a small penalty": timid})
     region = " and ".join(f"{row.lower:.0f} to {row.upper:.0f}" for row in default.hdr(0.8).itertuples())
     table = table.rename({"this fit": "the default"}).sort_values("diff")
-    ranking = "; ".join(f"{name}, {row['diff']:.2g} ± {row['diff_se']:.2g}" for name, row in table.iloc[1:].iterrows())
     print(default.summary(), default.test_modes(), table.drop(columns="selected").to_string(), sep="\n\n")
     parts = [
-        f"Four waits in five last from {region} minutes. On the same held-out folds, {table.index[0]} does best. "
-        f"The others lose more by these amounts, with their standard errors: {ranking}.",
         ("The default estimate", default),
+        (
+            "Each method's squared error above the best one's, on the same held-out folds",
+            table[["diff", "diff_se"]].set_axis(["extra error", "standard error"], axis=1),
+        ),
         ("A histogram chosen on one split", split),
         ("A histogram chosen with too small a penalty", timid),
+        f"Four waits in five last from {region} minutes. On held-out data, {table.index[0]} does best.",
     ]
     (HERE / "output").mkdir(exist_ok=True)
-    report = ss.Report(parts, title="Waiting times at Old Faithful: how sure are we?")
+    report = ss.Report(
+        parts, title="Waiting times at Old Faithful: how sure are we?", labels={"waiting": "wait (minutes)"}
+    )
     for suffix in ("html", "pdf"):
         print(report.save(HERE / "output" / f"diagnostics.{suffix}"))
 

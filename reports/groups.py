@@ -25,6 +25,7 @@ report = ss.Report(
         f"and {waits['long'].sf(70):.0%} after a long one.",
     ],
     title="Two kinds of eruption at Old Faithful",
+    labels={"eruptions": "length (minutes)", "waiting": "wait (minutes)", "eruption": "the eruption"},
 )
 (HERE / "output").mkdir(exist_ok=True)
 print("Wrote", report.save(HERE / "output" / "groups.html"))

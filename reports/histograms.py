@@ -21,6 +21,7 @@ print(pieces.summary(), end="\n\n")
 report = ss.Report(
     [("Monthly sunspot numbers", counts), ("Old Faithful's eruptions, in polynomial pieces", pieces)],
     title="Histograms that choose their own cells",
+    labels={"sunspots": "the sunspot number", "eruptions": "length (minutes)"},
 )
 (HERE / "output").mkdir(exist_ok=True)
 print("Wrote", report.save(HERE / "output" / "histograms.html"))

@@ -16,7 +16,8 @@ report = ss.Report(
     [waiting],
     title="The wait between eruptions of Old Faithful",
     introduction="The data are 272 waiting times, in minutes, between eruptions of a geyser in Yellowstone.",
+    labels={"waiting": "wait (minutes)"},
 )
 (HERE / "output").mkdir(exist_ok=True)
-for name in ("old_faithful.html", "old_faithful.pdf"):
+for name in ("old_faithful.html", "old_faithful.pdf", "old_faithful.docx"):
     print("Wrote", report.save(HERE / "output" / name))

@@ -7,7 +7,7 @@
 <% if item.kind == "paragraph" %>
 #<< item.text >>
 <% elif item.kind == "figure" %>
-#figure(image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), caption: << item.caption >>)
+#pictured(image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), << item.caption >>)
 <% else %>
 <% set grid = item.grid %>
 <% set rows = grid.rows if grid.header else grid.paired %>
@@ -67,6 +67,10 @@
       margin + if wraps { calc.min(natural, 160pt) } else { natural }
     })
     set text(9.5pt * calc.min(1, area.width / widths.sum()))
+    if true in wrapped {  // the columns that wrap take all the spare room
+      let spare = calc.max(0pt, area.width - widths.sum()) / wrapped.filter(wraps => wraps).len()
+      widths = widths.zip(wrapped).map(((width, wraps)) => if wraps { width + spare } else { width })
+    }
     block(width: calc.min(area.width, 5 * widths.sum()), make(widths.map(width => width / 1pt * 1fr)))
   }
 })
@@ -76,6 +80,18 @@
     block(below: 0pt, sticky: note != "", body)
     if note != "" { block(above: 0.6em, width: 100%, align(left, text(8.5pt, fill: grey, note))) }
   })
+}
+// A figure that would leave a large gap at the foot of a page waits for the next, and the text goes on.
+// The marker says how much room is left. It takes a heading along to the next page if nothing could follow it here.
+#let pictured(picture, caption) = {
+  block(height: 40mm, width: 100%, above: 0pt, below: 0pt, breakable: false, [#metadata(none) <marker>])
+  v(-40mm)
+  context {
+    let room = page.height - 25mm - query(selector(<marker>).before(here())).last().location().position().y
+    let needed = measure(picture).height + measure(text(9.5pt, caption), width: page.width - 50mm).height + 36pt
+    let whole = figure(picture, caption: caption)
+    if room < needed { place(top + center, float: true, whole) } else { block(breakable: false, above: 1em, below: 1.6em, whole) }
+  }
 }
 <% block style %><% endblock %>
 
@@ -122,12 +138,14 @@
 #heading(level: <% if headed %>2<% else %>1<% endif %>, << heading >>)
 << show(items) >>
 <% endfor %>
+#place.flush()
 <% endblock %>
 <% endfor %>
 <% block discussion %>
 <% if discussion %>
 = Discussion
 << show(closing) >>
+#place.flush()
 <% endif %>
 <% endblock %>
 #set par(justify: false, spacing: 0.85em)
@@ -162,6 +180,7 @@
 #heading(level: 2, << details.number ~ ". " ~ details.title >>)
 <% endif %>
 << show(details.items) >>
+#place.flush()
 <% endfor %>
 <% endif %>
 <% endblock %>

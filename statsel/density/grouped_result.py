@@ -193,7 +193,7 @@ class GroupedResult(Result, GroupTables):
         return Section(
             title=self.subject,
             findings=findings,
-            data=Facts("Data", self._facts()),
+            data=Facts("The rows that were used", self._facts()),
             notes=self._all_notes(),
             figures=[self._figure(" ".join(findings))],
             tables=[self._table(selected=False)],

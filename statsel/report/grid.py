@@ -56,6 +56,12 @@ class Grid:
         return [size > WIDEST_COLUMN for size in self._sizes]
 
     @property
+    def wrapping_share(self) -> float:
+        """The share of a line that each column that wraps can have."""
+        taken = sum(size + 2 for size, wraps in zip(self._sizes, self.wrapped, strict=True) if not wraps)
+        return round(max(0.32, (0.94 - taken / WIDEST_FACTS) / max(sum(self.wrapped), 1)), 2)
+
+    @property
     def longest(self) -> int:
         """The width of the longest cell."""
         return max(self._sizes, default=0)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from statsel.report.axes import axes_or_new, label, legend
+from statsel.report.axes import axes_or_new, label
 from statsel.selection.diagnostics.oracle import TIE_ERRORS
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def plot_criterion(result: "SelectionResult", ax: "Axes | None") -> "Axes":
     ax.axhline(0, color="black", linewidth=0.6)
     if numeric and 0 < 20 * table["x"].min() < table["x"].max():
         ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
     elif table["x"].dtype.kind == "i":
         ax.locator_params(axis="x", integer=True)
     ties = table[table["near_tie"]]
@@ -40,7 +41,7 @@ def plot_criterion(result: "SelectionResult", ax: "Axes | None") -> "Axes":
     if 0 < top < table["diff"].max():
         ax.set_ylim(-min(top, max(0.05 * top, 1.1 * (TIE_ERRORS * ties["diff_se"] - ties["diff"]).max())), top)
     label(ax, name if numeric else "candidate", "criterion above the winner's")
-    legend(ax)
+    ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0, columnspacing=1)
     return ax
 
 

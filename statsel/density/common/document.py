@@ -92,6 +92,8 @@ def _tied_range(result: "SelectionResult", ties: pd.Index) -> str:
 def diagnostics(result: "SelectionResult") -> list[Facts | Table | Figure | str]:
     """Return the report's appendix: the choice in words, its tables with a line on each figure, and its pictures."""
     oracle, candidates = result.oracle, candidates_table(result)
+    if len(oracle.table) == 1 and oracle.searched:
+        return []  # nothing was selected, and no theory applies
     said = [f"The selected estimate is {result.selection.description}.", *verdict(result._diagnosed), oracle.benchmark]
     parts: list[Facts | Table | Figure | str] = [
         " ".join(filter(None, [*said, *oracle.warnings, *oracle.advice])),

@@ -276,7 +276,7 @@ class SelectionResult(Result):
         return Section(
             title=self.subject,
             findings=[*self.findings(), *(AFRESH if each == AFRESH else OVERFITTED for each in self.oracle.warnings)],
-            data=Facts("Data", data_facts(self)),
+            data=Facts("The rows that were used", data_facts(self)),
             notes=self.notes,
             figures=self.figures(),
             tables=self.estimate_tables(),

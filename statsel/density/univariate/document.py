@@ -14,6 +14,7 @@ from statsel.density.univariate.diagnostics.peaks import modes
 from statsel.density.univariate.families.adaptive.path import AdaptivePath
 from statsel.errors import StatselError
 from statsel.report.document import Figure, Table
+from statsel.report.numbers import digits_beside, format_value
 
 if TYPE_CHECKING:
     from statsel.density.univariate.result import DensityResult
@@ -27,6 +28,8 @@ NAMED_PEAKS = 6  # more are counted, not listed
 def quantile_texts(result: "DensityResult") -> list[str]:
     """Return the quantiles at `LEVELS`, with the digits that tell them apart."""
     quantiles = result.distribution.ppf(LEVELS)
+    if result.axis.scale.plain and not result.discrete:
+        return [format_value(value, digits_beside(value, quantiles)) for value in quantiles]
     spread = float(quantiles[3] - quantiles[1] or quantiles[4] - quantiles[0])
     return [result.axis.scale.describe(float(value), spread) for value in quantiles]
 
@@ -104,7 +107,7 @@ def group_findings(results: Mapping[str, "DensityResult"], grouping: str) -> lis
     order, name = sorted(medians, key=medians.__getitem__), first.axis.name
     told = list(results) if len(results) <= NAMED_GROUPS else [order[0], order[-1]]
     texts = [
-        f"{median_text(results[level], '' if i else '95% interval ')} {'for' if i else f'where {grouping} is'} {level}"
+        f"{median_text(results[level], '' if i else '95% interval ')} where {'it' if i else grouping} is {level}"
         for i, level in enumerate(told)
     ]
     if len(told) == len(results):
@@ -135,7 +138,8 @@ def _listed(texts: list[str], last: str) -> str:
 def _peak_findings(result: "DensityResult") -> list[str]:
     """Name the estimate's peaks, and claim as real only as many as the test of modes proves."""
     places, test, band = modes(result.distribution, result.size), result.test_modes(), result.conf_band()
-    subject = "The other values" if result.distribution.atoms.size else f"The values of {result.axis.name}"
+    subject = f"The values of {result.axis.name}" if result.axis.period else "Its values"
+    subject = "The other values" if result.distribution.atoms.size else subject
     if test.n_modes == 1 and band["ci_lower"].max() < band["ci_upper"].min():
         return [f"{subject} show no clear peak."]
     if not len(places):
