@@ -41,6 +41,11 @@ class Joint(ABC):
     def curve(self, axis: int) -> Curve:
         """Return the density of one variable, given that it is at no point mass."""
 
+    @property
+    def terms(self) -> int:
+        """The number of terms that the density at a point is a sum of, which sets its cost."""
+        return 1
+
     def atoms(self, axis: int) -> tuple[Floats, Floats]:
         """Return one variable's point masses, in order, and their shares."""
         return np.empty(0), np.empty(0)
@@ -67,6 +72,10 @@ class Blend(Joint):
     parts: tuple[Joint, ...]
     shares: Floats
     cells: Boxes | None = None
+
+    @property
+    def terms(self) -> int:
+        return sum(part.terms for part in self.parts)
 
     def pdf(self, x: Floats) -> Floats:
         return np.asarray(self.shares @ np.array([part.pdf(x) for part in self.parts]))

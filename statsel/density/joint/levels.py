@@ -7,7 +7,8 @@ import numpy as np
 from statsel.arrays import Floats
 from statsel.density.common.multivariate import Joint
 
-DRAWS = 2**15  # give a rarity to a standard error of at most 0.003
+DRAWS = 2**13, 2**15  # the fewest and the most; a rarity's standard error is then at most 0.006 and 0.003
+TERMS = 2**24  # in the density at all the draws
 TIED = 1e-9  # log heights that differ by less are equal
 
 
@@ -36,7 +37,8 @@ class Levels:
     @classmethod
     def of(cls, density: Joint) -> "Levels":
         """Draw from a density."""
-        return cls(np.sort(log_heights(density, density.rvs(DRAWS, np.random.default_rng(0)))))
+        count = int(np.clip(TERMS // density.terms, *DRAWS))
+        return cls(np.sort(log_heights(density, density.rvs(count, np.random.default_rng(0)))))
 
     def rarity(self, heights: Floats) -> Floats:
         """Return the mass at or below each log height. Below all the draws, it falls in proportion to the height."""

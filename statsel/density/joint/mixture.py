@@ -102,6 +102,10 @@ class ChartedMixture(Joint):
     def _warps(self) -> list[Warp]:
         return [chart.warp for chart in self.charts if chart.warp]
 
+    @property
+    def terms(self) -> int:
+        return len(self.gaussians.shares)
+
     def pdf(self, x: Floats) -> Floats:
         return np.exp(self.logpdf(x))
 

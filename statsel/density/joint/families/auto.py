@@ -12,8 +12,7 @@ from statsel.density.joint.levels import log_heights
 from statsel.selection.family import PathOptions
 from statsel.selection.paths import Path
 
-NORM_DRAWS = 2**13  # give the integral of the squared density to about a percent in the plane
-SCORED_POINTS = 2**13
+SCORED_POINTS, SCORED_TERMS = (2**10, 2**13), 2**20  # the points at which the criterion is taken, and their terms
 LARGEST_LOG = 300.0  # of a height; its square must be a float
 
 
@@ -27,6 +26,7 @@ class StackPath(Path):
         self.binned, self.stack = binned, Stack(binned)
         sizes = [len(search.mixtures[size][0].gaussians.shares) for search, size in self.stack.members]
         self.sizes = np.array(sizes)[self.stack.shares > 0]
+        self.scored = int(np.clip(SCORED_TERMS // self.stack.density.terms, *SCORED_POINTS))
         self.tuning = {"components": np.array([round(float(self.stack.shares @ sizes))])}
 
     def _heights(self, points: Floats, logs: Floats | None = None) -> Floats:
@@ -43,14 +43,14 @@ class StackPath(Path):
     def _tested_heights(self) -> tuple[Floats, Floats, Floats]:
         """The heights at some of the data, those at the same points when they were held out, and their shares."""
         stack = self.stack
-        some = slice(None, None, -(-len(stack.tested) // SCORED_POINTS))
+        some = slice(None, None, -(-len(stack.tested) // self.scored))
         points, weights = stack.draft.recorded[:, stack.tested[some]], stack.draft.weights[stack.tested[some]]
         return self._heights(points), self._heights(points, stack.held_out[some]), weights / weights.sum()
 
     @cached_property
     def _norm(self) -> float:
         """The mean height at the estimate's draws, capped since in many dimensions one could outweigh the rest."""
-        heights = self._heights(self.stack.density.rvs(NORM_DRAWS, np.random.default_rng(0)))
+        heights = self._heights(self.stack.density.rvs(self.scored, np.random.default_rng(0)))
         return float(np.minimum(heights, 2 * self._tested_heights[0].max()).mean())
 
     @property
@@ -77,7 +77,9 @@ class StackPath(Path):
         return True
 
     def contrasts(self, cells: Ints | slice) -> Floats:
-        return -2 * self._at_rows(self.binned.points[:, cells])[None]
+        points = self.binned.points[:, cells]
+        rivals = bool(self.binned.axis_grids)  # contrasts matter only in their gaps to another family's
+        return -2 * self._at_rows(points)[None] if rivals else np.zeros((1, points.shape[1]))
 
     def estimate(self, index: int) -> Blend:
         return self.stack.density

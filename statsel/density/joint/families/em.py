@@ -17,6 +17,7 @@ from statsel.density.joint.gaussians import Gaussians
 BLOCK = 2**10  # neighbouring points at once, which few of the components reach
 REACHED = 1e-4  # a component with less of a block, beside the one with most, is left out of it in later steps
 HELD_MOMENTS = 2**24  # the most that are kept between steps
+DENSE_STATES = 32  # so few are summed faster by a matrix product than by counting
 UNWOUND_EVERY = 3  # steps
 SETTLED = 0.05  # a gain in log-likelihood per step and component that is not worth another
 # The next three were set on held-out rows of real tables, where each can be doubled or halved at little cost.
@@ -73,6 +74,11 @@ class WeightedPoints:
         """The moments of every point."""
         return moments_of(self.points)
 
+    @cached_property
+    def _with_indicators(self) -> Floats:
+        pairs = zip(self.states, self.overall, strict=True)
+        return np.concatenate([self.moments, *(own == np.arange(len(chances))[:, None] for own, chances in pairs)])
+
     def _parts(self) -> Iterator["WeightedPoints"]:
         return (self.take(slice(start, start + BLOCK)) for start in range(0, len(self.weights), BLOCK))
 
@@ -86,6 +92,8 @@ class WeightedPoints:
 
     def sums(self, owned: Floats) -> Floats:
         """Return, for each row of weights, the sums of the moments and then of each state."""
+        if 0 < sum(map(len, self.overall)) <= DENSE_STATES:
+            return owned @ self._with_indicators.T
         sums = owned @ self.moments.T
         return np.hstack([sums, state_sums(owned, self.states, self.overall)]) if self.overall else sums
 
