@@ -1,13 +1,16 @@
 """What summaries and reports say of a joint density."""
 
+import math
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from statsel.arrays import Floats
+from statsel.density.common.distribution import Distribution
 from statsel.density.joint.association import PLOTTED, explained, is_ordered
 from statsel.density.joint.categories import Categories
+from statsel.recording.axis import Axis
 from statsel.report.document import Figure, Table
 
 if TYPE_CHECKING:
@@ -33,13 +36,20 @@ def listing(items: list[str], most: int | None = None) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
 
 
+def _text(axis: Axis, distribution: Distribution, value: float, spread: float) -> str:
+    """Return an estimated value, to about a hundredth of the spread unless it is one that the data hold."""
+    if axis.scale.plain and spread and value and not distribution.pmf(np.array(value)):
+        value = round(value, 1 - math.floor(math.log10(min(spread / 3, abs(value)))))
+    return axis.scale.describe(value, spread)
+
+
 def quantile_texts(result: "JointResult") -> dict[str, list[str]]:
     """Return the quantiles of each quantity at `LEVELS`, with the digits that tell them apart."""
     texts = {}
     for axis, distribution in zip(result.axes, result.distributions, strict=True):
         if not isinstance(axis.scale, Categories) and not axis.period:
             q = distribution.ppf(LEVELS).tolist()
-            texts[axis.name] = [axis.scale.describe(value, (q[3] - q[1]) or (q[4] - q[0])) for value in q]
+            texts[axis.name] = [_text(axis, distribution, value, (q[3] - q[1]) or (q[4] - q[0])) for value in q]
     return texts
 
 
@@ -94,7 +104,7 @@ def _association(result: "JointResult") -> str:
     margin = NormalDist().inv_cdf(1 - 0.025 / len(pairs)) * np.sqrt((1 + r**2 / 2) / (result.size - 3))
     low, high = np.tanh(np.arctanh(r) + np.array([-margin, margin]))
     allowing = f", allowing for the {len(pairs)} pairs" * (len(pairs) > 1)
-    size = f"rank correlation {r:z.2f}, 95% interval {low:z.2f} to {high:z.2f}{allowing}"
+    size = f"rank correlation in the data {r:z.2f}, 95% interval {low:z.2f} to {high:z.2f}{allowing}"
     if low <= 0 <= high and len(pairs) > 1:
         return f"No variable clearly rises or falls with another; {first} and {second} come nearest ({size})."
     if low <= 0 <= high:
@@ -104,11 +114,15 @@ def _association(result: "JointResult") -> str:
 
 
 def _contrast(result: "JointResult") -> str:
-    """Return the categories between which some other variable differs most."""
+    """Return the categories between which some quantity differs most, or failing that, other categories do."""
+    ratios = explained(result.axes, result.fixed_draws)
+    labelled = np.array([isinstance(axis.scale, Categories) for axis in result.axes])
+    return _greatest_contrast(result, ratios * ~labelled) or _greatest_contrast(result, ratios * labelled)
+
+
+def _greatest_contrast(result: "JointResult", ratios: Floats) -> str:
     draws = result.fixed_draws
-    ratios = explained(result.axes, draws)
-    quantities = ratios * [not isinstance(axis.scale, Categories) for axis in result.axes]
-    group, other = np.unravel_index((quantities if quantities.any() else ratios).argmax(), ratios.shape)
+    group, other = np.unravel_index(ratios.argmax(), ratios.shape)
     codes, sizes = np.unique(draws[group], return_counts=True)
     chance = np.sqrt((len(codes) + 3 * np.sqrt(2 * len(codes))) / min(result.size, draws.shape[1]))
     codes = codes[sizes / sizes.sum() * result.size >= COMPARED_ROWS]
@@ -123,7 +137,8 @@ def _contrast(result: "JointResult") -> str:
     else:
         what = f"median of {values.name}"
         figures = np.array([np.quantile(part, 0.5, method="lower") for part in parts])
-        ends = [values.scale.describe(median, np.ptp(draws[other])) for median in (figures.min(), figures.max())]
+        own, spread = result.distributions[other], float(np.ptp(figures))
+        ends = [_text(values, own, float(median), spread) for median in (figures.min(), figures.max())]
     low, high = (labels.scale.describe(codes[end]) for end in (figures.argmin(), figures.argmax()))
     sentence = f"By {labels.name}, the estimated {what} runs from {ends[0]} for {low} to {ends[1]} for {high}."
     return sentence if ends[0] != ends[1] else ""

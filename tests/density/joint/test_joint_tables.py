@@ -78,7 +78,7 @@ def test_a_mixed_table_is_saved_pickled_and_reported(table, fit, tmp_path):
         np.testing.assert_array_equal(twin.logpdf(table), fit.logpdf(table))
         pd.testing.assert_frame_equal(twin.rvs(5), fit.rvs(5))
         assert str(twin.summary()) == str(fit.summary()) and twin.findings() == fit.findings()
-    assert f"rank correlation {table['visits'].corr(table['spend'], 'spearman'):.2f}" in fit.findings()[0]
+    assert f"in the data {table['visits'].corr(table['spend'], 'spearman'):.2f}" in fit.findings()[0]
     assert fit.plot(Figure().add_subplot(), color="green")[2, 2].lines[0].get_color() == "green"
 
 
