@@ -69,6 +69,8 @@ def is_default(settings: Settings) -> bool:
 
 def is_categorical(series: pd.Series, *, default: bool) -> bool:
     """Whether to read a column as categories. Unless the family is the `default`, only text is."""
+    if isinstance(series.dtype, pd.CategoricalDtype) and sort_of(series) is None:  # such as the intervals of pandas.cut
+        return True
     return holds_labels(series) and (default or sort_of(series) == "texts") and sort_of(series) is not None
 
 

@@ -13,9 +13,10 @@ from statsel.data.rows import weight_of
 from statsel.data.sample import ArraySample
 from statsel.density.common.curve import Curve
 from statsel.density.joint.categories import Categories
+from statsel.density.joint.warps import within_turn
 from statsel.density.univariate.families.auto import distribution_of, smooth
 from statsel.errors import present
-from statsel.recording.axis import Axis, on_turn
+from statsel.recording.axis import Axis
 from statsel.recording.outcomes import Outcomes
 
 TAIL_ROWS = 0.5  # the observations' worth of mass that is spread over and past the data, so that scores are finite
@@ -74,13 +75,13 @@ class Margin:
         """Return values as a density reads them, and moved to these shares of the intervals that they stand for."""
         if self.line is None:
             return values, values
+        values = within_turn(values, self.line.circle_start, self.axis.period)
         spread = self.line.dequantise(values, shares)
         if self.outcomes:
             return np.rint(self.outcomes.code(values)), spread
         if (stopped := np.isin(spread, self.line.possible)).any():  # at a bound, only the inner half is open
             spread[stopped] = self.line.dequantise(values[stopped], 1 - shares[stopped])
-        if self.axis.period:
-            spread = on_turn(spread, self.line.circle_start, self.axis.period)
+        spread = within_turn(spread, self.line.circle_start, self.axis.period)
         return spread, spread
 
     @property
@@ -88,8 +89,8 @@ class Margin:
         """Which values stand for no interval and are no point mass, so that rows can share them only as copies."""
         if self.line is None or self.axis.resolution == 0:
             return np.zeros(len(self.values), bool)
-        low, high = (self.line.dequantise(self.values, np.full(len(self.values), u)) for u in (0.1, 0.9))
-        return np.asarray((low == high) & ~np.isin(self.values, self.atoms))
+        low, high = (self.place(self.values, np.full(len(self.values), u))[1] for u in (0.1, 0.9))
+        return np.asarray((low == high) & ~np.isin(low, self.atoms))
 
     @cached_property
     def _fit(self) -> tuple[Curve, float]:

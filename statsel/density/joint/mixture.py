@@ -17,8 +17,7 @@ from statsel.density.common.curve import Curve
 from statsel.density.common.multivariate import Joint, cdf_of_draws, draw, in_blocks, log_sum
 from statsel.density.joint.gaussians import Gaussians, unit_curve
 from statsel.density.joint.rectangles import log_sequence, orthant
-from statsel.density.joint.warps import Warp
-from statsel.recording.axis import on_turn
+from statsel.density.joint.warps import Warp, within_turn
 
 NODES_PER_DEVIATION, DEVIATIONS = 8, 6  # of the knots that trace a component in a marginal curve
 EVEN_KNOTS = 257  # around a circle
@@ -49,14 +48,14 @@ class Chart:
         """Return the position of each value in `states`, or their number if it is none of them."""
         if not self.states.size:
             return np.zeros(len(x), np.intp)
+        x = within_turn(x, self.start, self.warp.period if self.warp else None)
         position = self.states.searchsorted(x).clip(max=len(self.states) - 1)
         return np.where(self.states[position] == x, position, len(self.states))
 
     def values(self, z: Floats) -> Floats:
         """Return the values at places on the warped line, before any are rounded to codes."""
         assert self.warp is not None
-        x = self.warp.inverse(z)
-        return on_turn(x, self.start, self.warp.period) if self.warp.period else x
+        return within_turn(self.warp.inverse(z), self.start, self.warp.period)
 
 
 class Reading(NamedTuple):

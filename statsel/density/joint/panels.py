@@ -27,14 +27,6 @@ NAMED_CATEGORIES, LONGEST_CATEGORY = 20, 14  # along an axis, and the characters
 LEAST_DRAWS = 20  # at a value, for its bar
 
 
-def _over(usual: Style, style: Style) -> Style:
-    """Return line options in place of the usual ones, also where they go by a short name such as `lw`."""
-    from matplotlib.cbook import normalize_kwargs
-    from matplotlib.lines import Line2D
-
-    return usual | normalize_kwargs(style, Line2D)
-
-
 def placed(axis: Axis, numbers: Floats) -> Floats:
     """Return numbers in Matplotlib's own units, which shapes and contours need."""
     if axis.scale.kind != "date":
@@ -101,7 +93,8 @@ def regions(pair: "JointDistribution", count: int, masses: tuple[float, ...]) ->
 def _contours(ax: "Axes", pair: "JointDistribution", count: int, style: Style) -> None:
     from matplotlib.colors import to_rgba
 
-    (line,) = ax.plot([], [], **_over({"color": MAIN, "linewidth": 0.8}, style))
+    style = {"color": MAIN, "linewidth": 0.8, **style}
+    (line,) = ax.plot([], [], **style)
     x, y, heights, bounds = regions(pair, count, MASSES)
     shades = [to_rgba(line.get_color(), 0.1 + 0.14 * level) for level in range(len(bounds))]
     ax.contourf(x, y, heights, [*bounds, 2 * heights.max() + 1e-300], colors=shades)
@@ -118,9 +111,9 @@ def _bars(ax: "Axes", pair: "JointDistribution", side: int, values: Floats, styl
         at = placed(pair.axes[side], np.full(2, value))
         for levels, width in (((0.025, 0.975), 1.2), ((0.25, 0.75), 4.5)):
             span = placed(pair.axes[1 - side], np.quantile(others, levels))
-            own = {"linewidth": width, "solid_capstyle": "butt", "zorder": 3}
-            unnamed = {"label": None} if position or width > 2 else {}
-            ax.plot(*((span, at) if side else (at, span)), **_over(_over({"color": MAIN}, style), own | unnamed))
+            own: Style = {"color": MAIN, **style, "linewidth": width, "solid_capstyle": "butt", "zorder": 3}
+            own["label"] = None if position or width > 2 else style.get("label")
+            ax.plot(*((span, at) if side else (at, span)), **own)
 
 
 def _discs(ax: "Axes", pair: "JointDistribution", style: Style) -> None:

@@ -39,6 +39,10 @@ def plot_joint(
     joint: "JointDistribution", points: Floats | None, ax: "Axes | None", style: Style, *, cells: bool = True
 ) -> Any:
     """Draw the estimate, over `points` if there are any. Return the axes, or for a pairs view their array."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    style = normalize_kwargs(style, Line2D)  # short names such as `lw` must replace the usual options too
     if len(joint.axes) > 2:
         return _pairs(joint, points, ax, style)
     ax = axes_or_new(ax)

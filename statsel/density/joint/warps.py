@@ -16,6 +16,11 @@ NEAR_BOUND = np.geomspace(1e-30, 1, 400)  # the distances from a bound, in scale
 EDGE_SCORE = 4.0  # at a hard edge the normal score is infinite, and the density must not be
 
 
+def within_turn(x: Floats, start: float, period: float | None) -> Floats:
+    """Return angles on the turn from `start`. Those on it already keep every digit, so a point mass stays one."""
+    return np.where((x < start) | (x >= start + period), on_turn(x, start, period), x) if period else x
+
+
 class Warp(ABC):
     """A map that is about standardised on the data. A circular variable's has a `period`."""
 
