@@ -30,7 +30,7 @@ FOLDS = 5
 FEWER_FOLDS = {3_000: 3, 12_000: 2}  # from so many points on, only so many of the folds are fitted
 MOST_COMPONENTS = 300
 REFINING = 40  # steps of EM on all the points, times components
-PARSIMONY = 1.5  # times the root of its parameters, a mixture's lead that may be chance; benchmarks/joint_accuracy.py
+PARSIMONY = 1.5  # times the root of its parameters, a mixture's lead in log-likelihood that may be chance
 BACKSTOP_ROWS = 0.01  # the observations' worth of a wide density, which keeps every possible point possible
 CHECKED_LEVELS = np.concatenate([[0, 0.01, 0.025], np.linspace(0.05, 0.95, 19), [0.975, 0.99, 1]])
 
