@@ -81,17 +81,10 @@
     if note != "" { block(above: 0.6em, width: 100%, align(left, text(8.5pt, fill: grey, note))) }
   })
 }
-// A figure that would leave a large gap at the foot of a page waits for the next, and the text goes on.
-// The marker says how much room is left. It takes a heading along to the next page if nothing could follow it here.
-#let pictured(picture, caption) = {
-  block(height: 40mm, width: 100%, above: 0pt, below: 0pt, breakable: false, [#metadata(none) <marker>])
-  v(-40mm)
-  context {
-    let room = page.height - 25mm - query(selector(<marker>).before(here())).last().location().position().y
-    let needed = measure(picture).height + measure(text(9.5pt, caption), width: page.width - 50mm).height + 36pt
-    let whole = figure(picture, caption: caption)
-    if room < needed { place(top + center, float: true, whole) } else { block(breakable: false, above: 1em, below: 1.6em, whole) }
-  }
+// A tall figure floats, since it could leave half a page empty. It goes to the foot, and so never before its section.
+#let pictured(picture, caption) = context {
+  let whole = figure(picture, caption: caption)
+  if measure(picture).height > 105mm { place(bottom + center, float: true, whole) } else { block(breakable: false, above: 1.4em, below: 1.6em, whole) }
 }
 <% block style %><% endblock %>
 

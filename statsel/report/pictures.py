@@ -25,7 +25,7 @@ from statsel.report.text import plain, shorten
 Form = Literal["svg", "pdf", "png"]
 
 LONGEST_LINE = 110  # characters across a figure
-LONGEST_TICK = 28  # a longer name would leave the axes too little room
+LONGEST_TICKS = {"x": 28, "y": 44}  # a longer name would leave the axes too little room
 MOST_SHAPES = 1_500  # a collection of more becomes pixels, which bounds the file's size
 DPI = 200  # of such pixels
 
@@ -98,10 +98,10 @@ def _saved(canvas: Canvas, form: Form, **options: Any) -> bytes:
 
 def _tidy_ticks(canvas: Canvas) -> None:
     """Keep names at ticks short and printable. An axis writes its labels anew at each drawing, so it must be told."""
-    for axis in (axis for ax in canvas.axes for axis in (ax.xaxis, ax.yaxis)):
+    for side, axis in (pair for ax in canvas.axes for pair in (("x", ax.xaxis), ("y", ax.yaxis))):
         if isinstance(axis.get_major_locator(), FixedLocator | StrCategoryLocator):
             names = [label.get_text() for label in axis.get_majorticklabels()]
-            tidy = [shorten(plain(name), LONGEST_TICK) for name in names]
+            tidy = [shorten(plain(name), LONGEST_TICKS[side]) for name in names]
             if tidy != names and not any(r"\mathdefault" in name for name in names):
                 axis.set_ticks(axis.get_majorticklocs(), tidy, parse_math=False)
 

@@ -99,7 +99,7 @@ def diagnostics(result: "SelectionResult") -> list[Facts | Table | Figure | str]
         " ".join(filter(None, [*said, *oracle.warnings, *oracle.advice])),
         *rivals_table(oracle),
         replace(candidates, note=f"{candidates.note} {_COLUMNS}"),
-        explained_table(oracle),
+        explained_table(oracle, result.loss_name),
     ]
     if np.isfinite(oracle.table["diff"]).sum() > SHOWN_CANDIDATES:  # or else the table has shown them all
         caption = (

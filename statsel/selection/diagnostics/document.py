@@ -17,7 +17,7 @@ _MEANINGS = {
     "Near-ties": "Other candidates whose criterion is within two standard errors of the winner's.",
     "P(same choice)": "The chance that another sample of this size would select the same candidate.",
     "Variance term": "The part of the mean squared error that comes from sampling noise.",
-    "Rough variance": "The squared error that comes from sampling noise, to within a factor of about two.",
+    "Rough variance": "Roughly, the part of the error that comes from sampling noise.",
     "Squared bias": "The part of the mean squared error that comes from smoothing away real detail.",
     "Mean excess risk": "The error that selecting this way adds, on average, to that of the best candidate.",
     "Mean oracle ratio": "The mean error of selecting this way, over that of the best candidate; 1 is ideal.",
@@ -103,11 +103,11 @@ def oracle_table(oracle: "Oracle", title: str = "Oracle diagnostics") -> Facts:
     return Facts(title, [*items, ("Standard errors", oracle.source)])
 
 
-def explained_table(oracle: "Oracle") -> Table:
+def explained_table(oracle: "Oracle", loss_name: str) -> Table:
     """Return the figures with a line on each."""
     rows = [[each.figure, each.text, _MEANINGS[each.figure]] for each in labelled_figures(oracle)]
     rows.append(["Standard errors", oracle.source, _SOURCES[oracle.source]])
-    note = f"The error is the integrated squared error. {coverage(oracle)}"
+    note = f"The error is the {loss_name}. {coverage(oracle)}"
     return Table("Oracle diagnostics", ["figure", "value", "meaning"], rows, note)
 
 
