@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from statsel.arrays import Bools, Floats, Ints
-from statsel.comparison.curves import Curve
+from statsel.comparison.curves import Curve, degrees_of_freedom
 from statsel.density.survival.kaplan_meier import KaplanMeier, RiskSets
 
 WELL_OBSERVED = 10  # rows at risk; an event among fewer drags the whole curve down
@@ -62,11 +62,11 @@ class Arm:
 
     @cached_property
     def df(self) -> float:
-        """The degrees of freedom of a variance: the effective number of clusters less one, or else infinity."""
+        """The degrees of freedom of a variance, from the effective number of clusters or rows."""
         if self.cluster is None:
-            return np.inf
+            return degrees_of_freedom(float(self.totals.sum()), float(self.totals @ self.weights))
         weights = np.bincount(self.cluster, self.totals)
-        return max(float(weights.sum() ** 2 / (weights @ weights)) - 1, float(np.count_nonzero(weights) > 1))
+        return degrees_of_freedom(float(weights.sum()), float(weights @ weights))
 
     def risk(self, lower: float, upper: float) -> tuple[float, float]:
         """Return the risk of the event from `lower` to `upper`, given survival so far, and its effective size."""

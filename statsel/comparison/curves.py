@@ -11,6 +11,8 @@ from statsel.arrays import Bools, Floats, Ints
 Estimate = Floats
 """Three rows: an estimate, its lower bound and its upper bound."""
 
+ONE_UNIT = 1.1  # an effective size below this is one unit, which shows no variance
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -76,6 +78,12 @@ def _first(holds: Callable[[Floats, Floats], Bools], cdf: Floats, size: Floats, 
         found = holds(cdf.take(middle, mode="clip"), size.take(middle, mode="clip"))
         low, high = np.where(open_ & ~found, middle + 1, low), np.where(open_ & found, middle, high)
     return low
+
+
+def degrees_of_freedom(total: float, squares: float) -> float:
+    """Return those of a variance, given the sum of the units' weights and of their squares: Kish's size less one."""
+    size = total**2 / squares if squares > 0 else 0.0
+    return max(size - 1, float(size > ONE_UNIT))
 
 
 def discount(z: float, df: float) -> float:

@@ -1,6 +1,7 @@
 """The sizes of differences in survival: hazard ratios, and restricted means."""
 
 from bisect import bisect_left
+from statistics import NormalDist
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from statsel.density.survival.cox import cox
 
 
 def _reach(arms: list[Arm], alpha: float) -> float:
-    """Return the standard errors on each side of an estimate. They are Student's when there are clusters."""
+    """Return the standard errors on each side of an estimate, by Student's law."""
     from scipy.special import stdtrit
 
     df = min(arm.df for arm in arms)
@@ -49,15 +50,15 @@ def hazard_ratio(arms: list[Arm], alpha: float, *, robust: bool) -> Estimate:
             for group, (arm, score) in enumerate(zip(arms, scores, strict=True))
         ]
         spread = spread**2 * variance(arms, residuals)
+    reach = _reach(arms, alpha) if robust else -NormalDist().inv_cdf(alpha / 2)
     with np.errstate(over="ignore"):
-        return np.exp(_interval(beta, spread, _reach(arms, alpha)))
+        return np.exp(_interval(beta, spread, reach))
 
 
 def _none_in(events: Floats, odds: Floats, quiet: Arm, alpha: float) -> float:
     """Return the hazard ratio at which all the `events` would miss the `quiet` arm with chance alpha / 2."""
     ratios = np.geomspace(1e-9, 1e9, 2000)
-    units = quiet.totals.sum() / (quiet.totals @ quiet.weights)  # rows to a unit of weight
-    units *= min((quiet.df + 1) / quiet.repeats.sum(), 1)
+    units = (quiet.df + 1) / quiet.totals.sum()  # independent rows to a unit of weight
     position = bisect_left(ratios, -np.log(alpha / 2), key=lambda ratio: units * events @ np.log1p(ratio * odds))
     return float(np.append(ratios, np.inf)[position])
 

@@ -8,7 +8,7 @@ from statsel.arrays import Floats
 from statsel.comparison.known import STORED_LEVELS, AgainstKnown
 from statsel.comparison.values import Values
 from statsel.density.model import DensitySelection
-from statsel.errors import TooLittleData
+from statsel.errors import StatselError
 
 POINTS = 600
 FEW_VALUES = 30  # in view; up to here each gets its own share
@@ -54,7 +54,7 @@ def outlines(subject: Values, groups: list[int], low: float, high: float) -> lis
         masses = Outline(NOTHING, NOTHING, counts.lower[inside][shares > 0], shares[shares > 0])
         try:
             found.append(masses if few else _smoothed(subject, group, x))
-        except TooLittleData:
+        except StatselError:  # these values have no density, so they are drawn as they are
             found.append(masses)
     return found
 

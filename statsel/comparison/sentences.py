@@ -13,6 +13,7 @@ from statsel.subgaussian.wording import percent
 if TYPE_CHECKING:
     from statsel.comparison.result import DistributionTestResult
 
+TIME_UNITS = ((" days", 1.0), (" hours", 24.0), (" minutes", 1440.0), (" seconds", 86_400.0))
 MOST_NAMED = 3  # groups or comparisons in a sentence
 
 
@@ -43,6 +44,8 @@ def _names(result: "DistributionTestResult", position: int) -> tuple[str, str]:
     subject = result.subject
     if isinstance(subject, AgainstKnown):
         return subject.null_name, "the sample"
+    if isinstance(subject.levels[0], tuple):
+        return f"group ({result.sides[position][0]})", f"group ({result.sides[position][1]})"
     earlier, later = (
         name if all(map(_stands_alone, result.sides[position])) else f"{subject.grouping} {name}"
         for name in result.sides[position]
@@ -91,22 +94,33 @@ def _to_width(width: float, value: float) -> str:
     return f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}"
 
 
-def _amount(result: "DistributionTestResult", values: Any, unit: str, words: tuple[str, str]) -> tuple[str, str]:
-    """Return a difference as a size with the word for its direction, and its interval in that direction."""
+def _amount(result: "DistributionTestResult", values: Any, unit: str | None, words: tuple[str, str]) -> tuple[str, str]:
+    """Return a difference as a size with the word for its direction, and its interval in that direction.
+
+    With no `unit`, it is in that of the variable.
+    """
     estimate, low, high = map(float, values)
+    if unit is None:
+        unit, factor = _unit(result, max(abs(estimate), high - low if high - low < np.inf else 0))
+        estimate, low, high = factor * estimate, factor * low, factor * high
     low, high = (-high, -low) if estimate < 0 else (low, high)
     show = partial(_to_width, high - low)
     interval = f"({percent(1 - result.alpha)} interval {show(low)} to {show(high)})"
+    if np.isinf(low) and np.isinf(high):
+        interval = "(too few data for an interval)"
     return f"{show(abs(estimate))}{unit} {words[estimate < 0]}", interval
 
 
-def _days(result: "DistributionTestResult") -> str:
-    return "" if result.subject.scale.kind == "number" else " days"
+def _unit(result: "DistributionTestResult", size: float) -> tuple[str, float]:
+    """Return the unit in which to give a difference of this size, and how many of those make one of the numbers."""
+    if result.subject.scale.kind == "number":
+        return "", 1.0
+    return next((unit for unit in TIME_UNITS if size * unit[1] >= 1), TIME_UNITS[-1])
 
 
 def _median(result: "DistributionTestResult", position: int) -> str:
     (earlier, later), found = _names(result, position), result.quantile_differences(0.5).iloc[position]
-    amount, interval = _amount(result, found, _days(result), ("higher", "lower"))
+    amount, interval = _amount(result, found, None, ("higher", "lower"))
     if found.iloc[0] == 0:
         return f"The median is the same in {later} as in {earlier}" + (f" {interval}." if found.any() else ".")
     return f"The median is {amount} in {later} than in {earlier} {interval}."
@@ -118,7 +132,7 @@ def _survival(result: "DistributionTestResult", position: int) -> str:
     if np.isnan(ratio.iloc[0]) or np.isnan(gain.iloc[0]):
         return ""
     estimate, low, high = (_to_width(min(ratio.iloc[2] - ratio.iloc[1], 0.5), value) for value in ratio)
-    amount, interval = _amount(result, gain.iloc[:3], _days(result), ("longer", "shorter"))
+    amount, interval = _amount(result, gain.iloc[:3], None, ("longer", "shorter"))
     amount = " by ".join(amount.rsplit(" ", 1)[::-1])
     subject = result.subject
     assert isinstance(subject, Lifetimes)

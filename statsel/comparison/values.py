@@ -10,7 +10,7 @@ import numpy as np
 
 from statsel.arrays import Floats, Ints
 from statsel.comparison.counts import Counter, Counts
-from statsel.comparison.curves import Curve, Estimate, difference, discount, share_interval
+from statsel.comparison.curves import Curve, Estimate, degrees_of_freedom, difference, discount, share_interval
 from statsel.comparison.reading import Rows
 from statsel.comparison.regions import Region
 from statsel.comparison.resampling import UNITS, Permutation, Resampler, SignFlips, contrasted
@@ -143,9 +143,13 @@ def _units(counts: Counts, group: int) -> int:
 def _df(counts: Counts, group: int) -> float:
     """Return the degrees of freedom of a group's variances: its effective number of units, less one."""
     if counts.by_cluster is None:
-        return np.inf if counts.exchangeable else max(float(counts.sizes[group]) - 1, 1.0)
+        return (
+            np.inf
+            if counts.exchangeable
+            else degrees_of_freedom(counts.weights[group].sum(), counts.squares[group].sum())
+        )
     weights = counts.clusters(group).sum(axis=0)
-    return max(float(weights.sum() ** 2 / (weights @ weights)) - 1, float(np.count_nonzero(weights) > 1))
+    return degrees_of_freedom(weights.sum(), weights @ weights)
 
 
 def _effective_sizes(counts: Counts, group: int, start: Ints, stop: Ints) -> Floats:

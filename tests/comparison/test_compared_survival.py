@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import survdiff
 
@@ -41,7 +42,9 @@ def test_without_censoring_restricted_means_are_means():
     result = DistributionTest.from_formula("Surv(t, e) ~ arm", trial(lives, np.full((2, 200), 9e9))).fit(B=19)
     found, capped = result.restricted_mean_differences(2.0).iloc[0], lives.clip(max=2)
     assert found["estimate"] == pytest.approx(np.diff(capped.mean(axis=1))[0])
-    assert found["ci_upper"] - found["estimate"] == pytest.approx(1.959964 * np.sqrt(capped.var(axis=1).sum() / 200))
+    assert found["ci_upper"] - found["estimate"] == pytest.approx(
+        stats.t.isf(0.025, 199) * np.sqrt(capped.var(axis=1).sum() / 200)
+    )
     assert result.params.iloc[0] == pytest.approx(np.diff(np.median(lives, axis=1))[0])
 
 
