@@ -8,7 +8,7 @@ import numpy as np
 from statsel.arrays import Bools, Floats, Ints
 from statsel.comparison.arms import WELL_OBSERVED, Arm
 from statsel.comparison.contrast import Contrast
-from statsel.comparison.resampling import UNITS, Resampler, SignFlips, contrasted
+from statsel.comparison.resampling import UNITS, Resampler, SignFlips, contrasted, local_weights
 from statsel.comparison.scales import Scales, cell_starts
 from statsel.density.survival.kaplan_meier import RiskSets
 
@@ -58,15 +58,20 @@ def _well_observed(arm: Arm, times: Floats) -> Bools:
 
 
 def _event_rows(arms: list[Arm], times: Floats) -> Floats:
-    rows = np.zeros(len(times))
-    for arm in arms:
-        hit, position = arm.hits(RiskSets(times, arm.time))
-        rows += np.bincount(position, arm.repeats[hit], len(times))
-    return rows
+    return np.asarray(sum(_event_sums(arm, times, arm.repeats) for arm in arms))
+
+
+def _event_sums(arm: Arm, times: Floats, amounts: Floats) -> Floats:
+    hit, position = arm.hits(RiskSets(times, arm.time))
+    return np.bincount(position, amounts[hit], len(times)).astype(float)
 
 
 class RiskSetDraws(Resampler):
-    """Deals each event again among those who were then at risk. Permuting rows would need equal censoring."""
+    """Deals each event again among those who were then at risk. Permuting rows would need equal censoring.
+
+    A small group whose events come early soon has few at risk, and so too small a variance. The data are therefore
+    judged by no less than the mean of that variance and the one that the events realised.
+    """
 
     def __init__(self, arms: list[Arm], pooled: Pooled) -> None:
         self.lower, self.upper = pooled.bounds
@@ -76,8 +81,9 @@ class RiskSetDraws(Resampler):
         for at_risk, events in (arms[group].table(pooled.times) for group in groups):
             share = at_risk / pooled.at_risk
             expected = pooled.events * share
-            sums.append([pooled.by_cell(each) for each in (events, expected, expected * (1 - share) * ties)])
-        observed, self.expected, variances = np.array(sums).transpose(1, 0, 2)
+            spreads = expected * (1 - share), events * (1 - share) ** 2 + (pooled.events - events) * share**2
+            sums.append([pooled.by_cell(each) for each in (events, expected, *np.multiply(spreads, ties))])
+        observed, self.expected, variances, realised = np.array(sums).transpose(1, 0, 2)
         binomial = self.expected * (1 - self.expected / self.events)
         self.shrink = np.sqrt(np.divide(variances, binomial, out=np.zeros_like(binomial), where=binomial > 0))
         scales = Scales.of_hazards(self.events, variances.sum(axis=0), pooled.observed)
@@ -89,9 +95,10 @@ class RiskSetDraws(Resampler):
                 scales.sums(variance),
                 scales.sums(self.events),
                 scales.sums(expected),
+                floors=(scales.basis**2 @ ((variance + seen) / 2), np.zeros(len(scales.start))),
                 freedom=1 - expected.sum() / self.events.sum(),
             )
-            for own, expected, variance in zip(observed, self.expected, variances, strict=True)
+            for own, expected, variance, seen in zip(observed, self.expected, variances, realised, strict=True)
         ]
 
     def draw(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
@@ -130,15 +137,18 @@ def score_flips(arms: list[Arm], pooled: Pooled, rng: np.random.Generator) -> Si
                 total += lived(sets.since, unit, amount, score * hazard)
         return total
 
-    squares = [RiskSets(pooled.times, a.time, a.entry).total(a.totals * a.weights).clip(0) for a in arms]
-    excess, noise, everyone = [], [], np.sum(squares, axis=0)
-    for group in groups:
-        (at_risk, events), others = arms[group].table(pooled.times), (everyone - squares[group]).clip(0)
-        share = at_risk / pooled.at_risk
-        noise.append(pooled.by_cell(hazard * (1 - hazard) * (squares[group] * (1 - share) ** 2 + others * share**2)))
-        excess.append(pooled.by_cell(events - hazard * at_risk))
-    scales = Scales.of_hazards(pooled.by_cell(_event_rows(arms, pooled.times)), np.sum(noise, axis=0), pooled.observed)
-    return SignFlips(*pooled.bounds, scales, excess, influence, pieces, np.stack([noise] * 2, axis=1), np.zeros(cells))
+    squares = [_event_sums(arm, pooled.times, arm.totals * arm.weights) for arm in arms]
+    excess, noise, everyone = [], np.zeros((len(groups), 2, cells)), np.sum(squares, axis=0)
+    for group, variances in zip(groups, noise, strict=True):
+        own = np.array([*arms[group].table(pooled.times), squares[group]])
+        excess.append(pooled.by_cell(own[1] - hazard * own[0]))
+        for at_risk, events, squared in (own, (np.array([pooled.at_risk, pooled.events, everyone]) - own).clip(0)):
+            heaviness = local_weights(pooled.by_cell(events), pooled.by_cell(squared))
+            scores = (1 - at_risk / pooled.at_risk) ** 2
+            variances += [heaviness * pooled.by_cell(hazard * at_risk * scores), pooled.by_cell(squared * scores)]
+    events = pooled.by_cell(_event_rows(arms, pooled.times))
+    scales = Scales.of_hazards(events, noise[:, 0].sum(axis=0), pooled.observed)
+    return SignFlips(*pooled.bounds, scales, excess, influence, pieces, noise, np.zeros(cells))
 
 
 def _units(arms: list[Arm], rng: np.random.Generator) -> tuple[list[Ints], list[Floats], Ints]:

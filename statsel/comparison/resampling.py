@@ -13,6 +13,7 @@ from statsel.comparison.scales import Scales
 NORMAL_VARIANCE = 100  # from here a normal draw with the right skewness is hypergeometric to within 1 in 5,000
 LARGEST_URN = 10**9  # NumPy's limit for hypergeometric draws
 UNITS = 512  # more clusters than this are joined at random; a union of independent clusters is one too
+NEIGHBOURS = 2  # occupied cells on each side, which show how heavy a group's rows are around a cell
 MOST_CACHED = 64  # groups whose influence is kept between blocks of draws
 
 
@@ -115,6 +116,15 @@ class Multinomial(Resampler):
 
     def draw(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         yield (rng.multinomial(self.n, self.probabilities, count) - self.n * self.probabilities).T
+
+
+def local_weights(weights: Floats, squares: Floats) -> Floats:
+    """Return the weight that a group's row would have in each cell, judged by its rows nearby."""
+    held, near = np.flatnonzero(weights), np.ones(2 * NEIGHBOURS + 1)
+    if not len(held):
+        return np.ones(len(weights))
+    above, below = (np.convolve(each[held], near)[NEIGHBOURS:-NEIGHBOURS] for each in (squares, weights))
+    return np.asarray(np.interp(np.arange(len(weights)), held, above / below))
 
 
 class SignFlips(Resampler):

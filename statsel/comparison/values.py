@@ -13,7 +13,7 @@ from statsel.comparison.counts import Counter, Counts
 from statsel.comparison.curves import Curve, Estimate, degrees_of_freedom, difference, discount, share_interval
 from statsel.comparison.reading import Rows
 from statsel.comparison.regions import Region
-from statsel.comparison.resampling import UNITS, Permutation, Resampler, SignFlips, contrasted
+from statsel.comparison.resampling import UNITS, Permutation, Resampler, SignFlips, contrasted, local_weights
 from statsel.comparison.scales import Scales
 from statsel.comparison.subject import Pair, Subject, cluster_notes, empty_groups, refuse_missing
 from statsel.data.codes import SAMPLED_ROWS, repeated_far_values
@@ -24,7 +24,6 @@ from statsel.errors import StatselError, TooLittleData
 
 LEAST_ROUNDED = 5  # distinct values; fewer are categories, not a rounded measurement
 CHECKPOINTS = 64  # at which the design effect of the distribution function is found
-NEIGHBOURS = 2  # occupied cells on each side, which show how heavy a group's rows are around a cell
 PIECES = 2 * UNITS  # the units into which weighted rows are gathered
 
 
@@ -207,18 +206,11 @@ def sign_flips(counts: Counts, scales: Scales, null: Floats | None, rng: np.rand
     groups = contrasted(len(shares))
     pooled = 0.0 if null is not None else sum(share * own(group) for group, share in enumerate(mix))
     squares = counts.squares / totals**2
-    heaviness = np.array([_local_weights(*each) for each in zip(shares, squares, strict=True)])
+    heaviness = np.array([local_weights(*each) for each in zip(shares, squares, strict=True)])
     factors = (np.eye(len(mix))[groups] - mix * (null is None)) ** 2
     noise = np.stack([factors @ (heaviness * centre), factors @ squares], axis=1)
     excess, bounds = [shares[group] - centre for group in groups], (counts.lower, counts.upper)
     return SignFlips(*bounds, scales, excess, lambda i: own(groups[i]) - pooled, pieces, noise, centre)
-
-
-def _local_weights(weights: Floats, squares: Floats) -> Floats:
-    """Return the weight that a group's row would have in each cell, judged by its rows nearby."""
-    held, near = np.flatnonzero(weights), np.ones(2 * NEIGHBOURS + 1)
-    above, below = (np.convolve(each[held], near)[NEIGHBOURS:-NEIGHBOURS] for each in (squares, weights))
-    return np.asarray(np.interp(np.arange(len(weights)), held, above / below))
 
 
 def _units_of_clusters(counts: Counts) -> tuple[Any, Ints]:
