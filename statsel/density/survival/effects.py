@@ -19,7 +19,7 @@ MARKS = np.array([0, 3, 12, 30, 50, 70, 88, 97, 100])  # the percentiles that tr
 MOST_PRODUCTS = 60
 MOST_CURVES = 200  # sines in all
 MOST_COLUMNS = 1000
-MOST_VALUES = 2**28  # of the matrix of all rows, which then takes 1 GB
+MOST_VALUES = 2**28  # of the matrix of all rows, which then takes half a gigabyte
 SAMPLED_ROWS = 20_000
 
 

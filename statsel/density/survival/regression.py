@@ -99,11 +99,11 @@ class RegressionPath(Path):
 
     @cached_property
     def X(self) -> Array:
-        """The effects in each cell; in single precision if they are many."""
+        """The effects in each cell; if they are many, to three digits, which is far finer than any effect is known."""
         cells = len(self.binned.time)
-        X = np.empty((cells, len(self.effects.prior.block)), float if cells <= CACHED_ROWS else np.float32)
-        for first in range(0, cells, CACHED_ROWS):
-            rows = slice(first, first + CACHED_ROWS)
+        X = np.empty((cells, len(self.effects.prior.block)), float if cells <= CACHED_ROWS else np.float16)
+        for first in range(0, cells, BLOCK_ROWS):
+            rows = slice(first, first + BLOCK_ROWS)
             X[rows] = self.effects.matrix([values[rows] for values in self.binned.x])
         return X
 
