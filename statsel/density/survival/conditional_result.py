@@ -39,7 +39,7 @@ class ConditionalSurvivalResult(CensoredResult):
     >>> life = rng.exponential(2**dose)
     >>> data = {"time": np.minimum(life, 3), "died": life < 3, "dose": dose}
     >>> result = DensitySelection.from_formula("Surv(time, died) ~ dose", data).fit()
-    >>> result.params["effects"], result.sf(1, exog={"dose": [0.1, 0.9]}).round(1)
+    >>> str(result.params["effects"]), result.sf(1, exog={"dose": [0.1, 0.9]}).round(1)
     ('proportional', array([0.4, 0.6]))
     """
 

@@ -1,5 +1,6 @@
 """What summaries and reports say of censored times."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -161,6 +162,33 @@ def findings(result: "SurvivalResult") -> list[str]:
         f"Half{among} have had the event by {name} {median}, the median (95% interval {span}; {counts}).",
         f"An estimated {outlast}).",
     ]
+
+
+def findings_together(results: Mapping[str, "SurvivalResult"], grouping: str) -> list[str]:
+    """Return each group's survival, or its incidence of each cause, at one time that all are followed to."""
+    first = min(results.values(), key=lambda result: landmark(result.follow_up))
+    time = np.array([landmark(first.follow_up)])
+    when = f"{first.axis.name} {first.axis.scale.describe(time[0])}"
+    if any(result.follow_up.start != first.follow_up.start for result in results.values()):
+        return [f"{grouping} = {name}: {findings(result)[0]}" for name, result in results.items()]
+
+    def listed(shares: list[Any]) -> str:
+        parts = [
+            f"{percent(share)} for {name} ({'95% interval ' * (not k)}{percent(low)} to {percent(high)})"
+            for k, (name, (share, low, high)) in enumerate(zip(results, shares, strict=True))
+        ]
+        return ", ".join(parts[:-1]) + " and " * (len(parts) > 1) + parts[-1]
+
+    among = f" among those who reach {first.axis.scale.describe(first.follow_up.start)}" * (first.follow_up.start > 0)
+    if len(first.causes) > 1:
+        risks = np.array([_incidences(result, time)[..., 0] for result in results.values()])
+        return [
+            f"By {grouping}, the risk of {cause} by {when}{among} is {listed(list(risks[:, k]))}."
+            for k, cause in enumerate(first.causes)
+        ]
+    at = first.axis.scale.from_number(time)
+    shares = [result.tail_probabilities(at).iloc[0].tolist() for result in results.values()]
+    return [f"By {grouping}, the share still free of the event at {when}{among} is {listed(shares)}."]
 
 
 def figures(result: "SurvivalResult") -> list[Figure]:

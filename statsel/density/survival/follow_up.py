@@ -96,14 +96,14 @@ class FollowUp:
         if atoms.size:
             listed = ", ".join(f"{show(atoms[i])} ({shares[i]:.1%})" for i in np.argsort(-shares)[:4])
             notes.append(
-                f"The events at {listed}{', ...' if len(atoms) > 4 else ''} are taken as point masses. These are in "
-                "sf and cdf, but not in the density or the hazard."
+                f"The events at {listed}{', ...' if len(atoms) > 4 else ''} are taken as point masses. These count in "
+                "survival, but not in the density or the hazard."
             )
         if lifetime.tail_mass >= 5e-5:
             own = f" (by Kaplan–Meier, {self.survival[-1]:.2%})" if lifetime.tail_mass != self.survival[-1] else ""
             notes.append(
-                f"A mass of {lifetime.tail_mass:.2%}{own} lies past the last observed time, {show(self.last)}. "
-                "The data do not say where, so it is reported as tail_mass and not spread."
+                f"An estimated {lifetime.tail_mass:.2%}{own} outlast the last observed time, {show(self.last)}. "
+                "The data do not say by how long."
             )
         return notes
 

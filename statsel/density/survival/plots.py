@@ -100,7 +100,12 @@ def plot_survival(results: Mapping[str, "SurvivalResult"], title: str, ax: "Axes
     if not overlaid:
         rows = ["dimgray"] if alone and competing else colours[:: len(curves) // len(results)]
         _numbers_at_risk(ax, [result.follow_up for result in results.values()], rows, start, end, top)
-    return _finish(ax, first, "cumulative incidence" if competing else "probability of surviving", names, title, style)
+    _finish(ax, first, "cumulative incidence" if competing else "probability of surviving", names, title, style)
+    if not (alone or competing):  # the corner that falling curves leave free, above the numbers at risk
+        high = max(smooth[POINTS // 2] for _, smooth, _, _ in curves) > 0.55
+        corner = {"loc": "lower left", "bbox_to_anchor": (0, ax.transLimits.transform((0, 0))[1])}
+        present(ax.get_legend()).set(**(corner if high else {"loc": "upper right"}))
+    return ax
 
 
 def _numbers_at_risk(

@@ -160,6 +160,11 @@ class SurvivalResult(CensoredResult):
     def findings(self) -> list[str]:
         return document.findings(self)
 
+    @classmethod
+    def findings_together(cls, results: Mapping[str, Self], grouping: str) -> list[str]:
+        """Return what several groups of the variable `grouping` show side by side."""
+        return document.findings_together(results, grouping)
+
     def key_figures(self) -> dict[str, Any]:
         return document.key_figures(self)
 

@@ -153,6 +153,13 @@ def test_findings_are_true_of_the_rows(rng):
     assert share == pytest.approx(100 * np.mean(life > time), abs=1) and "median is not reached" in words
 
 
+def test_groups_are_described_at_one_time(rng, rivals):
+    short, long = (fit(censor(rng.exponential(scale, 4000), end)) for scale, end in ((10, 5.0), (20, 9.0)))
+    (words,) = short.findings_together({"a": short, "b": long}, "arm")
+    assert f"at t 5 is {short.sf(5):.0%} for a (95% interval" in words and f"and {long.sf(5):.0%} for b (" in words
+    assert len(short.findings_together({"a": fit(rivals[:500]), "b": fit(rivals[500:900])}, "arm")) == 3
+
+
 def test_they_are_saved_and_drawn(rivals, late, tmp_path):
     for result in (fit(rivals[:300]), fit(late[:300], "Surv(entry, t, e) ~ 1")):
         result.save(tmp_path / "result", data=False)
