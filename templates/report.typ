@@ -7,7 +7,8 @@
 <% if item.kind == "paragraph" %>
 #<< item.text >>
 <% elif item.kind == "figure" %>
-#pictured(image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), << item.caption >>)
+#pictured(<< item.number >>, image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), << item.caption >>,
+  <% if loop.last or loop.nextitem.kind != "figure" %>true<% else %>false<% endif %>)
 <% else %>
 <% set grid = item.grid %>
 <% set rows = grid.rows if grid.header else grid.paired %>
@@ -81,10 +82,17 @@
     if note != "" { block(above: 0.6em, width: 100%, align(left, text(8.5pt, fill: grey, note))) }
   })
 }
-// A tall figure floats, since it could leave half a page empty. It goes to the foot, and so never before its section.
-#let pictured(picture, caption) = context {
-  let whole = figure(picture, caption: caption)
-  if measure(picture).height > 105mm { place(bottom + center, float: true, whole) } else { block(breakable: false, above: 1.4em, below: 1.6em, whole) }
+// A figure that would leave a large gap at the foot of a page waits for the next, and the text goes on. Its marker
+// stays behind only if there is such a gap. The writer asks which figures are <stranded>, and names them as waiting.
+#let pictured(number, picture, caption, may-wait) = context {
+  let (whole, reach) = (figure(picture, caption: caption), calc.min(65mm, measure(picture).height))
+  if may-wait { block(height: reach, width: 100%, below: 0pt, breakable: false, [#metadata(none) <marker>]); v(-reach) }
+  if number in sys.inputs.waiting.split(" ") { place(top + center, float: true, whole) } else {
+    block(breakable: false, above: if may-wait { 0pt } else { 1.2em }, below: 1.6em, {
+      whole
+      if may-wait { context if query(selector(<marker>).before(here())).last().location().page() < here().page() [#metadata(number) <stranded>] }
+    })
+  }
 }
 <% block style %><% endblock %>
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 SHOWN_GROUPS = 30
 NOTED_GROUPS = 12
+LEADING_NOTES = 6  # on single groups; more would bury the results, and go to the appendix
 TOLD_GROUPS = 3  # a sentence for each; with more groups, the last sentence says which were left out
 
 
@@ -133,39 +134,30 @@ class GroupedResult(Result, GroupTables):
         title = "Groups" if figures else "The estimate selected in each group"
         return Table(title, [self.name, *columns(self._first)], rows, shown=SHOWN_GROUPS)
 
-    def _all_notes(self) -> list[str]:
-        """Return the notes, with each that several groups share given once."""
+    def _sorted_notes(self) -> tuple[list[str], list[str]]:
+        """Return the notes on all the groups, and those on only some. A note that several share is given once."""
         groups_of: dict[str, list[str]] = {}
         for level, result in self._largest(NOTED_GROUPS).items():
             for note in result.notes:
                 groups_of.setdefault(note, []).append(_text(level))
-        notes = [
-            note if len(levels) == len(self) else f"{'; '.join(levels)}: {note}" for note, levels in groups_of.items()
-        ]
-        own = [*self.notes[:NOTED_GROUPS]] + (
-            [f"In all, {len(self.failures):,} groups were not fitted."] if len(self.notes) > NOTED_GROUPS else []
-        )
-        return (
-            own
-            + notes
-            + (
-                [f"Notes are shown for the {NOTED_GROUPS} largest groups; each group's result has its own."]
-                if len(self) > NOTED_GROUPS
-                else []
-            )
-        )
+        common = [*self.notes[:NOTED_GROUPS]]
+        common += [f"In all, {len(self.failures):,} groups were not fitted."] * (len(self.notes) > NOTED_GROUPS)
+        common += [note for note, levels in groups_of.items() if len(levels) == len(self)]
+        some = [f"{'; '.join(levels)}: {note}" for note, levels in groups_of.items() if len(levels) < len(self)]
+        cut = f"Notes are shown for the {NOTED_GROUPS} largest groups; each group's result has its own."
+        return common, some + [cut] * (len(self) > NOTED_GROUPS)
 
     def summary(self) -> "Summary":
         from statsel.report.summary import Summary
 
         head = Facts("", [*self._facts(), ("Method", self._first.criterion_name)])
-        return Summary(self.subject, [head, self._table()], self._all_notes())
+        return Summary(self.subject, [head, self._table()], list(chain(*self._sorted_notes())))
 
     def _findings(self) -> list[str]:
-        from statsel.density.univariate.document import group_findings
+        from statsel.density.univariate.document import group_findings, has_telling_median
 
-        lost = [f"{len(self.failures):,} of the groups could not be fitted."] if self.failures else []
-        if all(isinstance(each, DensityResult) and not (each.discrete or each.axis.period) for each in self.values()):
+        lost = [f"No estimate could be made for {len(self.failures):,} more of the groups."] if self.failures else []
+        if all(isinstance(each, DensityResult) and has_telling_median(each) for each in self.values()):
             return group_findings({_text(level): result for level, result in self.items()}, self.name) + lost
         told = self._largest(TOLD_GROUPS if len(self) <= TOLD_GROUPS else TOLD_GROUPS - 1)
         findings = [f"{self.name} = {_text(level)}: {result.findings()[0]}" for level, result in told.items()]
@@ -187,17 +179,18 @@ class GroupedResult(Result, GroupTables):
     def to_document(self) -> Section:
         from statsel.density.common.document import methods
 
-        findings = self._findings()
+        findings, (notes, some) = self._findings(), self._sorted_notes()
+        notes, later = (notes + some, []) if len(some) <= LEADING_NOTES else (notes, some)
         paragraph, references = methods(list(self.values()))
         digest = hashlib.sha256(repr([(level, result.data_hash) for level, result in self.items()]).encode())
         return Section(
             title=self.subject,
             findings=findings,
             data=Facts("The rows that were used", self._facts()),
-            notes=self._all_notes(),
+            notes=notes,
             figures=[self._figure(" ".join(findings))],
             tables=[self._table(selected=False)],
-            diagnostics=[self._table(figures=False)],
+            diagnostics=[self._table(figures=False), *later],
             methods=paragraph,
             references=references,
             provenance=Provenance(self.call, self.seed, digest.hexdigest()[:16]),

@@ -1,6 +1,7 @@
 """A report as HTML, LaTeX, PDF or Word."""
 
 import base64
+import json
 import re
 import zlib
 from collections.abc import Callable
@@ -31,6 +32,7 @@ class Job:
         return render(name, self.template, **self.values(typesetter))
 
 
+MOST_FLOATS = 8  # figures that may wait for the next page of a PDF; each costs another layout
 _INSTALL_A_FONT = "Install a font that has them, or save as HTML, which uses the reader's fonts."
 
 
@@ -102,15 +104,21 @@ def _typeset(source: str, coverage: fonts.Coverage) -> bytes:
     import typst
 
     folders: list[Any] = sorted({str(fonts.FOLDER), *(str(file.parent) for file in coverage.fonts.values())})
+    waiting: list[str] = []
+
+    def options() -> dict[str, Any]:
+        inputs = {"fonts": "\n".join([fonts.BASE, *coverage.fonts]), "waiting": " ".join(waiting)}
+        return {"font_paths": folders, "ignore_system_fonts": True, "sys_inputs": inputs}
+
     try:
-        return typst.compile(
-            source.encode(),
-            font_paths=folders,
-            ignore_system_fonts=True,
-            sys_inputs={"fonts": "\n".join([fonts.BASE, *coverage.fonts])},
-        )
+        for _ in range(MOST_FLOATS):  # one at a time, since each moves all the pages after it
+            if not (stranded := json.loads(typst.query(source.encode(), "<stranded>", "value", **options()))):
+                break
+            waiting.append(stranded[0])
+        pages: bytes = typst.compile(source.encode(), **options())
     except RuntimeError as error:
         raise StatselError(f"Typst could not set the report: {error}. Check the template, or save as HTML.") from error
+    return pages
 
 
 def _figure_folder(path: Path) -> str:

@@ -19,8 +19,9 @@ from matplotlib.ticker import FixedLocator
 
 from statsel.errors import StatselError
 from statsel.report import fonts
+from statsel.report.axes import ACROSS
 from statsel.report.document import Figure, OwnFigure
-from statsel.report.text import plain, shorten
+from statsel.report.text import plain, shorten, wrap
 
 Form = Literal["svg", "pdf", "png"]
 
@@ -104,6 +105,9 @@ def _tidy_ticks(canvas: Canvas) -> None:
             tidy = [shorten(plain(name), LONGEST_TICKS[side]) for name in names]
             if tidy != names and not any(r"\mathdefault" in name for name in names):
                 axis.set_ticks(axis.get_majorticklocs(), tidy, parse_math=False)
+            if side == "y" and (taken := max(map(len, tidy), default=0) - LONGEST_TICKS["x"]) > 0:
+                below = axis.axes.xaxis.label  # which now has less room
+                below.set_text("\n".join(wrap(below.get_text().replace("\n", " "), ACROSS - taken)))
 
 
 def _tidy_text(canvas: Canvas) -> str:

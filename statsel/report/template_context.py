@@ -90,7 +90,7 @@ class Typesetter:
     def appendix(self, sections: Sequence[Section]) -> list[Details]:
         """Return the diagnostics of the sections that have any."""
         found = [
-            Details(number, shorten(section.title, LONGEST_CELL), self.items(section.diagnostics))
+            Details(number, shorten(section.title, LONGEST_CELL), self.items(map(_without_advice, section.diagnostics)))
             for number, section in enumerate(sections, start=1)
         ]
         return [details for details in found if details.items]
@@ -137,6 +137,10 @@ def versions() -> str:
     """Return the software that is writing the report."""
     libraries = ", ".join(f"{name} {metadata.version(name)}" for name in LIBRARIES)
     return f"statsel {import_module('statsel').__version__}, Python {python_version()}, {libraries}"
+
+
+def _without_advice(block: Block) -> Block:
+    return _for_the_reader(block) if isinstance(block, str) else block
 
 
 def _for_the_reader(note: str) -> str:

@@ -223,3 +223,11 @@ def test_advice_on_options_stays_out_of_the_report(rng):
     page = ss.Report([result]).as_html()
     assert "pass support=" in " ".join(result.notes)
     assert "stay dense up to their lower edge" in page and "support=" not in page
+
+
+def test_text_fills_the_page_that_a_tall_figure_cannot(tmp_path):
+    tall = Figure(lambda canvas: canvas.add_subplot(), "Tall picture", "", (6, 7.4))
+    path = ss.Report(described("One", figures=[tall], methods="How it was done."), title="Top").save(tmp_path / "r.pdf")
+    first, second = run("pdftotext", path, "-").stdout.split("\f")[:2]
+    assert first.startswith("Top") and "How it was done." in first
+    assert second.index("Tall picture") < second.index("References")

@@ -122,7 +122,8 @@ def methods(results: Sequence["SelectionResult"]) -> tuple[str, list[str]]:
     names = dict.fromkeys(scores.family for scores in first.selection.scores)
     of_families = [sources.FAMILIES[name] for name in names if name in sources.FAMILIES]
     of_criterion = sources.of_criterion(first.selection.scheme, searched=first.oracle.searched)
-    which = f"candidate estimates ({'; '.join([family_names(first), *(each.cited for each in of_families)])})"
+    named = "; ".join([family_names(first), *(each.cited for each in of_families)])
+    which = f"candidate estimates ({named})" if len(names) > 1 or of_families else "candidate estimates"
     how = f"by their {first.loss_name}, estimated by {first.criterion_name}{sources.citing(of_criterion)}"
     count = len(first.selection.criterion)
     if len(results) > 1:

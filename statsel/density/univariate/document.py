@@ -59,7 +59,7 @@ def findings(result: "DensityResult") -> list[str]:
     name, distribution = result.axis.name, result.distribution
     if result.axis.period:
         return [*_point_masses(result), *_peak_findings(result)]
-    if distribution.outcomes and len(distribution.outcomes.values) == 2 and not distribution.outcomes.even:
+    if distribution.outcomes and not has_telling_median(result):
         first, last = (result.axis.scale.describe(value) for value in distribution.outcomes.values)
         share = result.tail_probabilities(result.axis.scale.from_number(distribution.outcomes.values[0])).iloc[0]
         interval = f"95% interval {_percent(share['ci_lower'])} to {_percent(share['ci_upper'])}"
@@ -94,7 +94,7 @@ def median_text(result: "DensityResult", interval: str = "95% interval ") -> str
         ends = result.axis.scale.to_number(result.quantiles(0.5).to_numpy()[0, 1:])
     if not (np.isfinite(ends).all() and ends[0] < ends[1]):
         return _rounded_texts(result, median)[0]
-    text, low, high = _rounded_texts(result, np.append(median, ends), 30 * float(ends[1] - ends[0]))
+    text, low, high = _rounded_texts(result, np.append(median, ends), 8 * float(ends[1] - ends[0]))
     return f"{text} ({interval}{low} to {high})"
 
 
@@ -105,17 +105,26 @@ def group_findings(results: Mapping[str, "DensityResult"], grouping: str) -> lis
     }
     first = next(iter(results.values()))
     order, name = sorted(medians, key=medians.__getitem__), first.axis.name
-    told = list(results) if len(results) <= NAMED_GROUPS else [order[0], order[-1]]
-    texts = [
-        f"{median_text(results[level], '' if i else '95% interval ')} where {'it' if i else grouping} is {level}"
-        for i, level in enumerate(told)
-    ]
-    if len(told) == len(results):
+    if len(results) <= NAMED_GROUPS:
+        texts = [
+            f"{median_text(each, '' if i else '95% interval ')} where {'it' if i else grouping} is {level}"
+            for i, (level, each) in enumerate(results.items())
+        ]
         return [f"The median of {name} is {_listed(texts, 'and')}."]
     if medians[order[0]] == medians[order[-1]]:
         common = _rounded_texts(first, first.distribution.ppf(np.array([0.5])))[0]
         return [f"The median of {name} is {common} in all {len(results):,} groups of {grouping}."]
-    return [f"Over {len(results):,} groups, the median of {name} runs from {texts[0]} to {texts[1]}."]
+    lowest, highest = median_text(results[order[0]]), median_text(results[order[-1]], "")
+    return [
+        f"Of {len(results):,} groups, the median of {name} is lowest where {grouping} is {order[0]}, at {lowest}, "
+        f"and highest where it is {order[-1]}, at {highest}."
+    ]
+
+
+def has_telling_median(result: "DensityResult") -> bool:
+    """Return whether the median says where the variable lies, as it does not on a circle or for two outcomes."""
+    outcomes = result.distribution.outcomes
+    return not result.axis.period and not (outcomes and len(outcomes.values) == 2 and not outcomes.even)
 
 
 def _point_masses(result: "DensityResult") -> list[str]:
