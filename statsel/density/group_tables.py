@@ -206,3 +206,65 @@ class GroupTables(Mapping[Any, Any]):
             As for one group's result, such as `exog`.
         """
         return self._stacked("tail_probabilities", x, alpha, **options)
+
+    def hazard(self, t: Any, **options: Any) -> Any:
+        """Return the hazard of censored times, with a row for each group and a column for each of `t`.
+
+        Parameters
+        ----------
+        t
+            Times.
+        **options
+            As for one group's result, such as `exog`.
+        """
+        return self._across("hazard", t, options)
+
+    def cumulative_hazard(self, t: Any, **options: Any) -> Any:
+        """Return the cumulative hazard, with a row for each group and a column for each of `t`.
+
+        Parameters
+        ----------
+        t
+            Times.
+        **options
+            As for one group's result, such as `exog`.
+        """
+        return self._across("cumulative_hazard", t, options)
+
+    def cumulative_incidence(self, t: Any, **options: Any) -> pd.DataFrame:
+        """Return the chance of each competing cause, by group and time.
+
+        Parameters
+        ----------
+        t
+            Times.
+        **options
+            As for one group's result, such as `exog`.
+        """
+        return self._stacked("cumulative_incidence", t, **options)
+
+    def restricted_means(self, until: Any = None, alpha: float = 0.05, **options: Any) -> pd.DataFrame:
+        """Return the mean times lived with their intervals, by group.
+
+        Parameters
+        ----------
+        until
+            The end of the time counted; by default each group's last.
+        alpha
+            The chance that an interval misses.
+        **options
+            As for one group's result, such as `exog`.
+        """
+        return self._stacked("restricted_means", until, alpha, **options)
+
+    def hazard_ratios(self, alpha: float = 0.05, **options: Any) -> pd.DataFrame:
+        """Return the covariates' hazard ratios with their intervals, by group.
+
+        Parameters
+        ----------
+        alpha
+            The chance that an interval misses.
+        **options
+            As for one group's result, such as `exog`.
+        """
+        return self._stacked("hazard_ratios", alpha, **options)

@@ -143,6 +143,7 @@ def _of_ties(plain: Recording, turn: float, *, movable: bool) -> Recording:
             return replace(found, holes=_holes(heaps, atoms))
         atoms[(~atoms).nonzero()[0][lump]] = True
 
+
 def _holes(heaps: Heaps, atoms: Bools) -> Intervals | None:
     """Return the holes, each with no more rows than the cdf can spare."""
     inside, counts = atoms[1:-1].nonzero()[0] + 1, heaps.recorded.counts
@@ -150,7 +151,9 @@ def _holes(heaps: Heaps, atoms: Bools) -> Intervals | None:
         return None
     values, half = heaps.recorded.values[inside], heaps.catchment[inside] / 2
     most = counts.sum() * allowance(np.array(0.5), counts.sum()) / len(inside)
-    return Intervals(inside, np.minimum(heaps.expected[inside], most) / counts[~atoms].sum(), values - half, values + half)
+    return Intervals(
+        inside, np.minimum(heaps.expected[inside], most) / counts[~atoms].sum(), values - half, values + half
+    )
 
 
 def _misplaced(found: Recording, everything: Recorded) -> int | None:

@@ -127,4 +127,6 @@ class ExponentialFamilies:
         parameters = np.array([len(law.statistics) for law in self.laws], float)
         log_prior_cost = np.array([law.log_prior_cost for law in self.laws])
         leverage = means * ((parameters + (log_prior_cost > 0)) / means.sum(axis=1))[:, None]
-        return ParametricFits([law.name for law in self.laws], means, leverage, parameters, log_prior_cost)
+        return ParametricFits(
+            [law.name for law in self.laws], means, leverage, parameters, log_prior_cost, list(design * means[:, None])
+        )

@@ -40,6 +40,7 @@ class FilterBank(NamedTuple):
     bandwidths: Floats
     gaussians: Floats
     squared_error: Floats  # of each Gaussian smooth, per unit of power and up to a constant
+    penalties: Floats
     bands: Floats
     windows: Floats
     gains: Floats  # the variance of a band, per unit of variance in the counts
@@ -56,29 +57,41 @@ def bank(bins: int, circular: bool) -> FilterBank:
     bands = smooths - np.vstack([smooths[1:], 0 * smooths[0]])
     gaussians, windows = gaussian_transform(scaled), gaussian_transform(WINDOW * scaled)
     return FilterBank(
-        bandwidths, gaussians, gaussians * (gaussians - 2), bands, windows, (bands**2).mean(axis=1), bands.mean(axis=1)
+        bandwidths,
+        gaussians,
+        gaussians * (gaussians - 2),
+        2 * KERNEL_FACTOR * gaussians.sum(axis=1),
+        bands,
+        windows,
+        (bands**2).mean(axis=1),
+        bands.mean(axis=1),
     )
 
 
-def plain_smooth(counts: Floats, circular: bool) -> tuple[Floats, float]:
-    """Return a Gaussian smooth of the counts, and the weight that it gives a bin's own count.
+def plain_smooth(counts: Floats, circular: bool) -> tuple[Floats, Floats]:
+    """Return a Gaussian smooth of each row of counts, and the weight that it gives a bin's own count.
 
     Bandwidths are averaged by their penalised risk, which is steadier than picking one.
     """
-    filters, copies = bank(len(counts), circular), 1 if circular else 2
+    bins = counts.shape[1]
+    filters, copies = bank(bins, circular), 1 if circular else 2
     coefficients = _transform(counts, circular)
-    power = np.abs(coefficients) ** 2 / (counts.sum() * copies)
-    risks = filters.squared_error @ power + 2 * KERNEL_FACTOR * filters.gaussians.sum(axis=1)
-    weights = np.exp((risks.min() - risks) / copies)
-    multiplier = weights @ filters.gaussians / weights.sum()
-    return np.maximum(_inverse(coefficients * multiplier, len(counts), circular), 0), float(multiplier.mean())
+    power = np.abs(coefficients) ** 2 / (counts.sum(axis=1, keepdims=True) * copies)
+    risks = power @ filters.squared_error.T + filters.penalties
+    weights = np.exp((risks.min(axis=1, keepdims=True) - risks) / copies)
+    multipliers = weights @ filters.gaussians / weights.sum(axis=1, keepdims=True)
+    return np.maximum(_inverse(coefficients * multipliers, bins, circular), 0), multipliers.mean(axis=1)
 
 
 def detail(counts: Floats, starts: Floats, lumpiness: Floats | float, circular: bool) -> tuple[Floats, Floats]:
-    """Return the bands of what each of S starts misses, and the ratio of local noise to local energy, (S, J, G)."""
-    bins, filters = len(counts), bank(len(counts), circular)
-    bands = _inverse(_transform(counts - starts, circular)[:, None] * filters.bands, bins, circular)
+    """Return the bands of what the starts miss, and the ratio of local noise to local energy.
+
+    `counts` are (S, G) and `starts` (S, C, G), for S subsamples and C levels of caution. Both results are (S, C, J, G).
+    """
+    bins = counts.shape[1]
+    filters, missed = bank(bins, circular), _transform(counts[:, None] - starts, circular)
+    bands = _inverse(missed[..., None, :] * filters.bands, bins, circular)
     energy = _inverse(_transform(bands * bands, circular) * filters.windows, bins, circular)
-    variance = _transform(np.maximum((counts + starts.mean(axis=0)) / 2, counts * lumpiness), circular)
-    noise = _inverse(variance * filters.windows, bins, circular) * filters.gains[:, None]
+    variance = _transform(np.maximum((counts + starts.mean(axis=1)) / 2, counts * lumpiness), circular)
+    noise = _inverse(variance[:, None, None] * filters.windows, bins, circular) * filters.gains[:, None]
     return bands, np.maximum(noise, 1e-9) / np.maximum(energy, 1e-12)

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from statsel.arrays import Floats, Ints
+from statsel.arrays import Bools, Floats, Ints
 from statsel.density.univariate.families.adaptive.binning import Binning
 from statsel.density.univariate.families.adaptive.parametric import STRAYS, ParametricFits, log_likelihood
 
@@ -19,6 +19,8 @@ NEAR_MISS = 0.6  # growth goes on past one component that fails to pay, if it ea
 DAMPING, RELAXATION = 0.3, 0.4  # the damping of the first step, and its factor from one step to the next
 LEAST_SPREAD = 0.3  # a prior keeps components from shrinking far below this share of the densest stretch's spread
 WARP_PRIOR_COST = 1.5
+PROMISE = 0.4  # no component is tried unless it promises this share of its penalty
+CHANCE_BUMP = 2.0  # the log-likelihood ratio that the best of many windows has by chance, beyond that of one
 COUNT_PRIOR = 1.0
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 _STEP_LIMITS = np.array([1.0, 1.0, 2.0])[:, None]
@@ -51,7 +53,7 @@ def _coordinates(binning: Binning) -> tuple[Floats, list[str]]:
 
 @dataclass(frozen=True, eq=False)
 class Mixtures:
-    """The bins of a binning on M scales, each of which gets its own sequence of mixtures."""
+    """The bins on M scales, each of which gets its own sequence of mixtures. `tied` ones have a single variance."""
 
     scales: list[str]
     edges: Floats
@@ -61,11 +63,15 @@ class Mixtures:
     least_log_spread: Floats
     truncated: bool
     period: float | None
+    tied: Bools
 
     @classmethod
     def on(cls, binning: Binning, exposure: Floats) -> "Mixtures":
         """Return the mixtures for a binning."""
         edges, scales = _coordinates(binning)
+        tied = np.arange(2) > 0 if len(scales) == 1 else np.zeros(len(scales), bool)
+        if tied.any():
+            edges, scales = edges.repeat(2, axis=0), ["", " of one width"]
         widths = edges[:, 1:] - edges[:, :-1]
         densest = min(int(binning.edges.searchsorted(0.0)), len(binning.widths) - 1)
         prior_spread = LEAST_SPREAD * widths[:, densest, None] / binning.widths[densest]
@@ -77,7 +83,9 @@ class Mixtures:
         )
         truncated = any(binning.closed) or bool(np.ptp(exposure))
         period = float(binning.edges[-1] - binning.edges[0]) if binning.circular else None
-        return cls(scales, edges, (edges[:, 1:] + edges[:, :-1]) / 2, sizes, prior_spread, least, truncated, period)
+        return cls(
+            scales, edges, (edges[:, 1:] + edges[:, :-1]) / 2, sizes, prior_spread, least, truncated, period, tied
+        )
 
     def _around(self, offsets: Floats) -> Floats:
         """Return differences between positions, taken the short way round a circle."""
@@ -91,52 +99,64 @@ class Mixtures:
         log_spread = np.maximum(0.5 * np.log(variance + 1e-300), self.least_log_spread[:, 0])
         return np.array([np.full(len(mean), np.log(total)), mean, log_spread]).T[..., None]
 
-    def fit(self, counts: Floats, penalty_per_parameter: float) -> ParametricFits:
-        """Return ever larger mixtures, until more components no longer gain their penalty in log-likelihood."""
+    def fit(self, counts: Floats, penalty: float) -> ParametricFits:
+        """Return ever larger mixtures, until more components no longer gain their `penalty` per parameter."""
         total, scales = counts.sum(), np.arange(len(self.scales))
-        theta, parts, z = self._scored(self._single(counts), scales, counts, 3 * self.truncated)
-        likelihood = log_likelihood(counts, parts.sum(axis=1))
+        theta, slopes, z = self._scored(self._single(counts), scales, counts, 3 * self.truncated)
+        likelihood = log_likelihood(counts, slopes[:, 0].sum(axis=1))
         found, scores = [], []
         for size in range(1, MOST_COMPONENTS + 1):
-            found.append(self._as_starts(parts))
-            scores.append(float(likelihood.max()) - 3 * penalty_per_parameter * size)
-            behind = size - 1 - int(np.argmax(scores))
-            hopeless = behind > 1 or (
-                size > 2 and scores[-1] < max(scores) - 3 * penalty_per_parameter * (1 - NEAR_MISS)
-            )
+            found.append(self._as_fits(slopes))
+            scores.append(float((likelihood - penalty * found[-1].parameters).max()))
+            behind, parts = size - 1 - scores.index(max(scores)), slopes[:, 0]
+            hopeless = behind > 1 or (size > 2 and scores[-1] < max(scores) - 3 * penalty * (1 - NEAR_MISS))
             if hopeless or size == MOST_COMPONENTS or 6 * (size + 1) > total:
                 break
-            proposals = np.concatenate([self._with_bump(theta, parts, counts), _with_split(theta, parts, z, counts)])
-            theta, parts, z = self._scored(proposals, np.concatenate([scales, scales]), counts, STEPS)
-            likelihood = log_likelihood(counts, parts.sum(axis=1))
+            (bumped, bump_gain), (split, split_gain) = (
+                self._with_bump(theta, parts, counts),
+                _with_split(theta, parts, z, counts),
+            )
+            if (
+                np.maximum(bump_gain - CHANCE_BUMP, split_gain)[(likelihood - penalty * found[-1].parameters).argmax()]
+                < PROMISE * 3 * penalty
+            ):
+                break
+            theta, slopes, z = self._scored(
+                np.concatenate([bumped, split]), np.concatenate([scales, scales]), counts, STEPS
+            )
+            likelihood = log_likelihood(counts, slopes[:, 0].sum(axis=1))
             better = scales + len(scales) * (likelihood[len(scales) :] > likelihood[: len(scales)])
-            theta, parts, z, likelihood = theta[better], parts[better], z[better], likelihood[better]
+            theta, slopes, z, likelihood = theta[better], slopes[better], z[better], likelihood[better]
         return ParametricFits.joined(found)
 
-    def _as_starts(self, parts: Floats) -> ParametricFits:
-        size = parts.shape[1]
+    def _as_fits(self, slopes: Floats) -> ParametricFits:
+        parts, size = slopes[:, 0], slopes.shape[2]
         name = f"a mixture of {size} normal densities" if size > 1 else "a normal density"
-        leverage = ((3 - 1 / size) / (parts.sum(axis=2)[:, None] + 1e-9) @ parts)[:, 0]
-        log_prior_cost = WARP_PRIOR_COST * np.arange(len(parts), dtype=float)
-        log_prior_cost[0] += (
-            np.inf if size == 1 and self.period is None else 0
-        )  # the laws have the plain normal already
+        parameters = np.where(self.tied, 2.0 * size, 3.0 * size - 1)
+        leverage = ((parameters / size)[:, None, None] / (parts.sum(axis=2)[:, None] + 1e-9) @ parts)[:, 0]
+        costs = np.where(self.tied, 0 if size > 1 else np.inf, WARP_PRIOR_COST * np.arange(len(parts)))
+        costs[0] += np.inf if size == 1 and self.period is None else 0  # the exponential families have it already
+        free = [
+            np.vstack([*each[:2], each[2].sum(axis=0)]) if tied else each.reshape(3 * size, -1)
+            for each, tied in zip(slopes, self.tied, strict=True)
+        ]
         return ParametricFits(
-            [name + scale for scale in self.scales],
-            parts.sum(axis=1),
-            leverage,
-            np.full(len(parts), 3.0 * size - 1),
-            log_prior_cost,
+            [name + scale for scale in self.scales], parts.sum(axis=1), leverage, parameters, costs, free
         )
 
     def _scored(self, theta: Floats, scales: Ints, counts: Floats, steps: int) -> tuple[Floats, Floats, Floats]:
-        """Return improved parameters, the components' counts (M, K, G), and the bins' standard scores under each."""
+        """Return improved parameters, the slopes of the counts in them (M, 3, K, G), and the bins' standard scores.
+
+        The slopes in the log counts are the components' counts themselves.
+        """
         middles, sizes = self.middles[scales, None], self.sizes[scales, None]
         prior_spread, least = self.prior_spread[scales], self.least_log_spread[scales]
         fits, _, size = theta.shape
         slopes = np.empty((fits, 3, size, len(counts)))  # of the counts in each parameter; a mean moves in its sd
         jacobian, parts = slopes.reshape(fits, 3 * size, -1), slopes[:, 0]
         damping, floor = DAMPING, STRAYS / len(counts)
+        stiffness = np.multiply.outer(self.tied[scales] * 30 * counts.sum(), np.eye(size) - 1 / size)
+        theta[:, 2] += self.tied[scales, None] * (theta[:, 2].mean(axis=1, keepdims=True) - theta[:, 2])
         for step in range(steps + 1):
             precision = np.exp(-theta[:, 2])
             z = self._around(middles - theta[:, 1, :, None]) * precision[..., None]
@@ -144,10 +164,10 @@ class Mixtures:
             np.multiply(
                 np.exp((theta[:, 0] - theta[:, 2] - _LOG_ROOT_TAU)[..., None] - 0.5 * squares), sizes, out=parts
             )
-            if step == steps:
-                break
             np.multiply(parts, z, out=slopes[:, 1])
             np.multiply(parts, squares - 1, out=slopes[:, 2])
+            if step == steps:
+                break
             means = parts.sum(axis=1) + floor
             ratio, masses, narrowness = counts / means, parts.sum(axis=2), (prior_spread * precision) ** 2
             gradient = (jacobian @ (ratio - 1)[..., None]).reshape(theta.shape)
@@ -157,33 +177,39 @@ class Mixtures:
             extra = masses[:, None] * (damping * _STEP_LIMITS) + 1
             extra[:, 2] += 2 * narrowness
             information.reshape(fits, -1)[:, :: 3 * size + 1] += extra.reshape(fits, -1)
+            information[:, 2 * size :, 2 * size :] += stiffness
             change = np.linalg.solve(information, gradient.reshape(fits, -1, 1)).reshape(theta.shape)
             change /= np.maximum(np.abs(change * _STEP_LIMITS).max(axis=1, keepdims=True), 1)
+            change[:, 2] += self.tied[scales, None] * (change[:, 2].mean(axis=1, keepdims=True) - change[:, 2])
             change[:, 1] /= precision
             theta = theta + change
             np.maximum(theta[:, 2], least, out=theta[:, 2])
             damping *= RELAXATION
-        return theta, parts, z
+        return theta, slopes, z
 
-    def _with_bump(self, theta: Floats, parts: Floats, counts: Floats) -> Floats:
-        """Add a component over the window whose count most exceeds the fit."""
+    def _with_bump(self, theta: Floats, parts: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        """Add a component over the window whose count most exceeds the fit. Return also the likelihood ratio there."""
         first, last = _windows(len(counts))
         running = np.zeros((len(theta) + 1, len(counts) + 1))
         np.cumsum(np.vstack([counts, parts.sum(axis=1)]), axis=1, out=running[:, 1:])
         sums = running.take(last, axis=1) - running.take(first, axis=1)
         expected = sums[1:] + 0.3
         observed = np.maximum(sums[0], expected)
-        window, each = (observed * (np.log(observed / expected) - 1) + expected).argmax(axis=1), np.arange(len(theta))
+        gains = observed * (np.log(observed / expected) - 1) + expected
+        window, each = gains.argmax(axis=1), np.arange(len(theta))
         low, high = self.edges[each, first[window]], self.edges[each, last[window]]
         mass = np.maximum(1.5 * (observed - expected)[each, window], 1)
         bump = np.array([np.log(mass), (low + high) / 2, np.log((high - low) / 2.8)]).T
         grown = np.concatenate([theta, bump[..., None]], axis=2)
         grown[:, 0, :-1] += np.log(np.maximum(1 - mass / running[0, -1], 0.3))[:, None]
-        return grown
+        return grown, gains[each, window]
 
 
-def _with_split(theta: Floats, parts: Floats, z: Floats, counts: Floats) -> Floats:
-    """Split the component whose residuals are most skewed or kurtotic: side by side, or one inside the other."""
+def _with_split(theta: Floats, parts: Floats, z: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Split the component whose residuals are most skewed or kurtotic: side by side, or one inside the other.
+
+    Return also the gain in log-likelihood that the score test expects.
+    """
     residuals = parts * (counts / (parts.sum(axis=1) + STRAYS / len(counts)) - 1)[:, None]
     masses, squares = parts.sum(axis=2) + 1, z * z
     skew = (residuals * z * (squares - 3)).sum(axis=2) / np.sqrt(6 * masses)
@@ -196,4 +222,4 @@ def _with_split(theta: Floats, parts: Floats, z: Floats, counts: Floats) -> Floa
     apart[:, 2] = np.where(nested, 0.35, 0.25 * lean)
     grown = np.concatenate([theta, (half - apart)[..., None]], axis=2)
     grown[worst[0], :, worst[1]] = half + apart
-    return grown
+    return grown, (skew[worst] ** 2 + kurtosis[worst] ** 2) / 2

@@ -49,8 +49,8 @@ class Noise(NamedTuple):
         clumping = noise_factor(weights * exposure)
         return cls(exposure / clumping, lumpiness, round(clumping, 6))
 
-    def balanced(self, masses: Floats, total: float) -> Floats:
-        """Return each row of `masses` scaled to `total`. Noisy bins take up the difference, as they caused it."""
+    def balanced(self, masses: Floats, total: Floats) -> Floats:
+        """Return each row of `masses` scaled to its `total`. Noisy bins take up the difference, as they caused it."""
         give = self.exposure.min() / self.exposure
         for _ in range(BALANCING_STEPS if np.ndim(self.lumpiness) else 0):  # Newton's method on a tilt
             sums = masses.sum(axis=1)
@@ -58,4 +58,4 @@ class Noise(NamedTuple):
                 break
             tilt = np.log(total / sums) * sums / (masses @ give)
             masses = masses * np.exp(np.outer(tilt.clip(-3, 3), give))
-        return np.asarray(masses * (total / masses.sum(axis=1, keepdims=True)))
+        return np.asarray(masses * (total / masses.sum(axis=1))[:, None])

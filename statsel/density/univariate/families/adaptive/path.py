@@ -13,7 +13,7 @@ from statsel.density.univariate.families.adaptive.benchmark import against_one_b
 from statsel.density.univariate.families.adaptive.binning import KNEE, Binning
 from statsel.density.univariate.families.adaptive.drawing import draw
 from statsel.density.univariate.families.adaptive.noise import Noise
-from statsel.density.univariate.families.adaptive.smoother import Smoothed, Smoother
+from statsel.density.univariate.families.adaptive.smoother import Smoother
 from statsel.density.univariate.families.linear import with_far_values
 from statsel.recording.agreement import allowance
 from statsel.selection.family import PathOptions
@@ -21,9 +21,10 @@ from statsel.selection.paths import Path
 from statsel.selection.resampling import Splits
 from statsel.selection.scheme import Scheme
 
-CAUTIONS = np.array([0.9, 1.1, 1.35])  # the error is nearly level over these, so a chance winner costs little
+CAUTIONS = np.array([0.95, 1.1, 1.3])  # the error is nearly level over these, so a chance winner costs little
 FORCED_BANDS = (0, 6, 8, 10, 12, 14, 99)  # the broadest so many are kept whole, until a fit agrees with the data
 MOST_PARAMETRIC = 250_000  # observations; no formula describes more real data than this, and the bands do the work
+WARM_SHARE = 0.75  # a training set with more of the data is fitted by one step from the fits to all of them
 CROWDED = 0.05  # the share of a cluster that one bin may hold
 REFINEMENT = 4  # of the bins, each time that they prove too wide
 MOST_REFINEMENTS = 2
@@ -47,16 +48,17 @@ class AdaptivePath(Path):
             for c, weights in zip(binnings, self.bin_weights, strict=True)
         ]
         self.tuning = {"caution": np.append(CAUTIONS, 0.0) if binned.outcomes else CAUTIONS}  # at 0 it is the data
+        pairs = zip(self.smoothers, self.bin_weights, strict=True)
+        self.starts = [smoother.start(self._filled(smoother.binning, weights)) for smoother, weights in pairs]
         for forced in FORCED_BANDS:
             self.forced = forced
-            self.fits = self._fit(self.tuning["caution"])
-            if self.admissible.any():
+            self.fits = [
+                each.fit(start, self.tuning["caution"], forced)
+                for each, start in zip(self.smoothers, self.starts, strict=True)
+            ]
+            self._admissible = self._agreeing()
+            if self._admissible.any():
                 break
-
-    def _fit(self, cautions: Floats) -> list[Smoothed]:
-        """Return each cluster's fit to all the data."""
-        pairs = zip(self.smoothers, self.bin_weights, strict=True)
-        return [smoother.fit(self._filled(smoother.binning, weights), cautions, self.forced) for smoother, weights in pairs]
 
     def _filled(self, binning: Binning, weights: Floats) -> Floats:
         """Return the weights with the holes that point masses left filled in, since those are no dips in the curve."""
@@ -64,11 +66,14 @@ class AdaptivePath(Path):
             return weights
         passed = (binning.centre + binning.scale * binning.edges[:, None] - holes.left) / (holes.right - holes.left)
         filled = weights + np.diff(passed.clip(0, 1) @ holes.share)
-        return np.asarray(filled * (weights.sum() / filled.sum()))
+        return np.asarray(filled * (weights.sum(axis=-1, keepdims=True) / filled.sum(axis=-1, keepdims=True)))
 
     @property
     def admissible(self) -> Bools:
-        masses, binned = np.hstack([fit.masses for fit in self.fits]), self.binned
+        return self._admissible
+
+    def _agreeing(self) -> Bools:
+        masses, binned = np.hstack([fit.masses[0] for fit in self.fits]), self.binned
         below = np.concatenate(self.bin_weights).cumsum()
         lump = (
             binned.recording.recorded.lump if binned.recording and binned.copies > 1 and not binned.spread_from else 0
@@ -80,7 +85,7 @@ class AdaptivePath(Path):
     def empirical_risk(self) -> Floats:
         parts = zip(self.smoothers, self.fits, self.bin_weights, strict=True)
         return np.asarray(
-            np.add.reduce([_contrast(smoother.binning, fit.masses, weights) for smoother, fit, weights in parts])
+            np.add.reduce([_contrast(smoother.binning, fit.masses[0], weights) for smoother, fit, weights in parts])
         )
 
     @property
@@ -89,19 +94,24 @@ class AdaptivePath(Path):
 
     def split_risks(self, held_out: Floats) -> tuple[Floats, Floats]:
         tested, trained = np.zeros((2, len(held_out), len(self)))
-        shares = held_out.sum(axis=1)
-        for smoother, whole in zip(self.smoothers, self.bin_weights, strict=True):
-            for split, (test, share) in enumerate(zip(smoother.binning.binned(held_out), shares, strict=True)):
-                train = np.maximum(whole - test, 0)
-                if train.sum() > 1e-9 * whole.sum():
-                    masses = smoother.fit(self._filled(smoother.binning, train), self.tuning["caution"], self.forced).masses / (1 - share)
-                    tested[split] += _contrast(smoother.binning, masses, test / share)
-                    trained[split] += _contrast(smoother.binning, masses, train / (1 - share))
+        shares, cautions = held_out.sum(axis=1)[:, None, None], self.tuning["caution"]
+        for smoother, start, whole in zip(self.smoothers, self.starts, self.bin_weights, strict=True):
+            test = smoother.binning.binned(held_out)
+            train = np.maximum(whole - test, 0)
+            kept, filled = train.sum(axis=1) / whole.sum(), self._filled(smoother.binning, train + 1e-100)
+            masses = np.zeros((len(test), len(self), len(whole)))
+            if (near := kept > WARM_SHARE).any():
+                masses[near] = smoother.fit(start, cautions, self.forced, filled[near]).masses
+            for split in ((kept > 1e-9) & ~near).nonzero()[0]:
+                masses[split] = smoother.fit(smoother.start(filled[split]), cautions, self.forced).masses
+            masses /= 1 - shares
+            tested += _contrast(smoother.binning, masses, test[:, None] / shares)
+            trained += _contrast(smoother.binning, masses, train[:, None] / (1 - shares))
         return tested, trained
 
     def estimate(self, index: int) -> Curve:
         curves = [
-            draw(smoother.binning, fit.masses[index], self.binned)
+            draw(smoother.binning, fit.masses[0, index], self.binned)
             for smoother, fit in zip(self.smoothers, self.fits, strict=True)
         ]
         shares = np.array([weights.sum() for weights in self.bin_weights])

@@ -6,6 +6,8 @@ What that start misses is split into bands of detail, and each band is kept only
 benchmarks/constants.py shows how the error responds to each constant.
 """
 
+import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,14 +19,16 @@ from statsel.density.univariate.families.adaptive.exponential_families import FE
 from statsel.density.univariate.families.adaptive.filter_bank import bank, detail, plain_smooth, smooth
 from statsel.density.univariate.families.adaptive.mixtures import Mixtures
 from statsel.density.univariate.families.adaptive.noise import Noise
-from statsel.density.univariate.families.adaptive.parametric import ParametricFits, log_likelihood
+from statsel.density.univariate.families.adaptive.parametric import STRAYS, ParametricFits, log_likelihood
 from statsel.density.univariate.families.adaptive.steps import fit_steps
 
-PENALTY_PER_PARAMETER = 1.7  # of a parameter, in log-likelihood at n = 100
-PENALTY_GROWTH = 0.15  # per unit of log n
+PENALTY_PER_PARAMETER = 1.45  # in log-likelihood at n = 100
+PENALTY_GROWTH = 0.27  # per unit of log n
 TEMPERATURE = 1.2  # of the average over fits
-PLAIN_SHARE = 0.22  # of the plain smooth in the start at n = 100, falling as n^(-1/4)
-THRESHOLD = 1.8  # that a broad band's energy must exceed, as a multiple of its noise
+PLAIN_SHARE = 0.28  # of the plain smooth in the start at n = 100
+PLAIN_DECAY = 0.45  # the power of n by which that falls
+NEGLIGIBLE = 7.0  # a fit so far behind in penalised log-likelihood has no say, even in a subsample
+THRESHOLD = 1.9  # that a broad band's energy must exceed, as a multiple of its noise
 THRESHOLD_GROWTH = 0.9  # per octave, since a finer band has more places at which to pass by chance
 MOST_PARAMETRIC_BINS = 2048  # no formula describes data with detail that needs more
 DEEP_DIP = 40.0  # in log-likelihood; past it no single-humped law can compete, so none is fitted
@@ -33,13 +37,20 @@ OPTIMISM_FACTOR = 0.9  # the leverages overstate the optimism by about half; thi
 SHRINKAGE_LEVERAGE = 1.5  # a count also moves the weight of a band that is partly kept
 
 
+class Start(NamedTuple):
+    """One sample's `counts`, their `plain` smooth with the weight it gives a bin's own count, and parametric `fits`."""
+
+    counts: Floats
+    plain: Floats
+    own_weight: Floats
+    fits: ParametricFits | None
+
+
 class Smoothed(NamedTuple):
-    """One subsample's fits, a row for each level of caution.
+    """The fitted `masses` in each bin, for each subsample and level of caution. The rest is for a whole sample.
 
     Attributes
     ----------
-    masses
-        The fitted weight in each bin.
     optimism
         By how much the contrast on the fit's own data falls short of that on new data, in the data's units.
     starts
@@ -51,10 +62,10 @@ class Smoothed(NamedTuple):
     """
 
     masses: Floats
-    optimism: Floats
-    starts: list[str]
-    corrected: Floats
-    unresolved: bool
+    optimism: Floats = np.empty(0)
+    starts: Sequence[str] = ()
+    corrected: Floats = np.empty(0)
+    unresolved: bool = False
 
 
 class Smoother:
@@ -80,68 +91,94 @@ class Smoother:
         logs = np.log(self.sizes)
         return np.exp(logs - smooth(logs, reach, self.binning.circular))
 
-    def fit(self, weights: Floats, cautions: Floats, forced: int = 0) -> Smoothed:
-        """Fit binned weights. A caution multiplies the evidence needed, except by the `forced` broadest bands."""
-        binning, exposure = self.binning, self.noise.exposure
-        counts = weights * exposure
-        jaggedness = self._against_neighbours(len(counts) / 16)
-        plain, own_weight = plain_smooth(counts / jaggedness, binning.circular)
-        plain *= jaggedness
-        if self.parametric:
-            starts, leverage, names = self._starts(counts, plain, own_weight, cautions)
-        else:
-            starts, leverage, names = np.zeros((1, len(counts))), np.zeros((1, len(counts))), [""] * len(cautions)
-            if binning.coarse:  # uneven bins make the counts themselves jagged
-                starts = plain[None]
-        filters = bank(len(counts), binning.circular)
-        alike = ((starts[-1] - starts[0]) ** 2 / (starts[0] + 1)).sum() < ALIKE**2 * len(counts)
-        bands, noise_ratio = detail(counts, starts[:1] if alike else starts, self.noise.lumpiness, binning.circular)
-        thresholds = THRESHOLD + THRESHOLD_GROWTH * np.maximum(np.log2(len(counts) / 25 / filters.bandwidths), 0)
-        kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
-        kept[:, max(kept.shape[1] - forced, 0) :] = 1
-        correction = (kept * bands).sum(axis=1) * self._against_neighbours(1.5)
-        masses = self.noise.balanced(np.maximum(starts + correction, 0) / exposure, weights.sum())
-        leverage = leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE)
-        leverage = np.minimum(leverage, 1)
-        optimism = 2 * OPTIMISM_FACTOR * (leverage * masses) @ (1 / self.sizes) / binning.scale
-        finest = (kept[0, 0] * bands[0, 0] / exposure) ** 2 @ (1 / binning.widths) / binning.scale
-        corrected = np.abs(correction).sum(axis=1) / 2 / counts.sum()
-        return Smoothed(masses, optimism, names, corrected, bool(finest > optimism[0] / 4))
+    def _plain(self, counts: Floats) -> tuple[Floats, Floats]:
+        jaggedness = self._against_neighbours(counts.shape[1] / 16)
+        plain, own_weights = plain_smooth(counts / jaggedness, self.binning.circular)
+        return plain * jaggedness, own_weights
 
-    def _fits(self, counts: Floats, plain: Floats, own_weight: float, penalty_per_parameter: float) -> ParametricFits:
+    def start(self, weights: Floats) -> Start:
+        """Fit the parametric models to one sample's binned weights."""
+        counts = weights * self.noise.exposure
+        plain, own_weight = self._plain(counts[None])
+        fits = self._fits(counts, plain[0], float(own_weight[0])) if self.parametric else None
+        return Start(counts, plain, own_weight, fits)
+
+    def _fits(self, counts: Floats, plain: Floats, own_weight: float) -> ParametricFits:
         if self.binning.n_eff < FEWEST:
             return self._laws.fit(counts, plain)
-        mixtures = self._mixtures.fit(counts, penalty_per_parameter)
-        best = mixtures.means[
-            (log_likelihood(counts, mixtures.means) - penalty_per_parameter * mixtures.parameters).argmax()
-        ]
-        steps = fit_steps(counts, self.sizes, penalty_per_parameter)
-        gain = log_likelihood(counts, steps.means[0]) - log_likelihood(counts, plain) + own_weight * len(counts)
-        fits = [mixtures]
-        if gain > penalty_per_parameter * steps.parameters[0]:  # a staircase up a slope beats formulas, but no smooth
-            fits.append(steps)
-        if all(self.binning.closed) or _dip(best / self.sizes, self.sizes) <= DEEP_DIP:
+        penalty, closed = _penalty_per_parameter(counts.sum()), all(self.binning.closed)
+        fits = [mixtures := self._mixtures.fit(counts, penalty)]
+        best = (log_likelihood(counts, mixtures.means) - penalty * mixtures.parameters).argmax()
+        if closed or mixtures.parameters[best] > 5:  # or else a smooth formula fits already
+            steps = fit_steps(counts, self.sizes, penalty)
+            gain = log_likelihood(counts, steps.means[0]) - log_likelihood(counts, plain) + own_weight * len(counts)
+            if gain > penalty * steps.parameters[0]:  # a staircase up a slope beats formulas, but not a smooth
+                fits.append(steps)
+        if closed or _dip(mixtures.means[best] / self.sizes, self.sizes) <= DEEP_DIP:
             fits.append(self._laws.fit(counts, plain))
         return ParametricFits.joined(fits)
 
-    def _starts(
-        self, counts: Floats, plain: Floats, own_weight: float, cautions: Floats
-    ) -> tuple[Floats, Floats, list[str]]:
-        n = float(counts.sum())
-        penalty_per_parameter = PENALTY_PER_PARAMETER + PENALTY_GROWTH * np.log(max(n / 100, 1))
-        fits = self._fits(counts, plain, own_weight, penalty_per_parameter)
-        cost = (
-            penalty_per_parameter * fits.parameters * n / np.maximum(n - fits.parameters - 1, 0.1) + fits.log_prior_cost
-        )
-        scores = log_likelihood(counts, fits.means) - np.outer(cautions + 1e-9, cost)
-        model_weights = np.exp((scores - scores.max(axis=1, keepdims=True)) / TEMPERATURE)
-        share = min(PLAIN_SHARE * (100 / n) ** 0.25, 1)
-        model_weights /= model_weights.sum(axis=1, keepdims=True)
-        average = model_weights @ fits.means
-        swing = (model_weights @ fits.means**2 / average - average) / TEMPERATURE  # a count also moves the votes
-        leverage = model_weights @ fits.leverage + swing
-        names = [fits.names[best] for best in scores.argmax(axis=1)]
-        return average + share * (plain - average), leverage + share * (own_weight - leverage), names
+    def fit(self, start: Start, cautions: Floats, forced: int, subsamples: Floats | None = None) -> Smoothed:
+        """Fit the start's own sample, or rows of weights that are nearly all of it, by one step from its fits.
+
+        A caution multiplies the evidence that a parameter or a detail needs, except in the `forced` broadest bands.
+        """
+        binning, exposure, bins = self.binning, self.noise.exposure, len(start.counts)
+        counts = start.counts[None] if subsamples is None else subsamples * exposure
+        plain, own_weights = (start.plain, start.own_weight) if subsamples is None else self._plain(counts)
+        if start.fits:
+            starts, leverage, names = _averaged(start, start.fits, counts, cautions, moved=subsamples is not None)
+            share = min(PLAIN_SHARE * (100 / start.counts.sum()) ** PLAIN_DECAY, 1)
+            starts += share * (plain[:, None] - starts)
+            leverage += share * (own_weights[:, None, None] - leverage)
+        else:  # uneven bins make the counts themselves jagged
+            starts, leverage, names = plain[:, None] * binning.coarse, np.zeros((1, 1, 1)), [""] * len(cautions)
+        filters = bank(bins, binning.circular)
+        alike = ((starts[0, -1] - starts[0, 0]) ** 2 / (starts[0, 0] + 1)).sum() < ALIKE**2 * bins
+        bands, noise_ratio = detail(counts, starts[:, :1] if alike else starts, self.noise.lumpiness, binning.circular)
+        thresholds = THRESHOLD + THRESHOLD_GROWTH * np.maximum(np.log2(bins / 25 / filters.bandwidths), 0)
+        thresholds[max(len(thresholds) - forced, 0) :] = 0
+        kept = np.maximum(1 - (np.outer(cautions, thresholds)[..., None] * noise_ratio) ** 2, 0)
+        correction = (kept * bands).sum(axis=2) * self._against_neighbours(1.5)
+        fitted, totals = np.maximum(starts + correction, 0) / exposure, (counts / exposure).sum(axis=1)
+        masses = self.noise.balanced(fitted.reshape(-1, bins), totals.repeat(len(cautions))).reshape(fitted.shape)
+        if subsamples is not None:
+            return Smoothed(masses)
+        leverage = np.minimum(leverage + filters.peaks @ (kept + (kept > 0) * (1 - kept) * SHRINKAGE_LEVERAGE), 1)
+        optimism = 2 * OPTIMISM_FACTOR * (leverage * masses)[0] @ (1 / self.sizes) / binning.scale
+        finest = (kept[0, 0, 0] * bands[0, 0, 0] / exposure) ** 2 @ (1 / binning.widths) / binning.scale
+        corrected = np.abs(correction[0]).sum(axis=1) / 2 / counts.sum()
+        return Smoothed(masses, optimism, names, corrected, bool(finest > optimism[0] / 4))
+
+
+def _penalty_per_parameter(n: float) -> float:
+    return PENALTY_PER_PARAMETER + PENALTY_GROWTH * math.log(max(n / 100, 1))
+
+
+def _averaged(
+    start: Start, fits: ParametricFits, counts: Floats, cautions: Floats, *, moved: bool
+) -> tuple[Floats, Floats, list[str]]:
+    """Return the fits averaged by their penalised likelihood, and their leverage, (S, C, G), and the likeliest."""
+    n, parameters = float(start.counts.sum()), fits.parameters
+    cost = _penalty_per_parameter(n) * parameters * n / np.maximum(n - parameters - 1, 0.1) + fits.log_prior_cost
+    costs = np.outer(cautions + 1e-9, cost)
+    scores = (log_likelihood(start.counts, fits.means) - costs)[None]
+    near = (scores[0] > scores[0].max(axis=1, keepdims=True) - NEGLIGIBLE).any(axis=0).nonzero()[0]
+    names, means, scores = (
+        [fits.names[best] for best in scores[0].argmax(axis=1)],
+        fits.means[None, near],
+        scores[..., near],
+    )
+    if moved:
+        shares = counts.sum(axis=1, keepdims=True) / n
+        means = np.stack([shares * fits.moved(index, counts / shares - start.counts) for index in near], axis=1)
+        likelihood = (np.log(means + STRAYS / counts.shape[1]) @ counts[..., None])[..., 0] - means.sum(axis=2)
+        scores = likelihood[:, None] - costs[:, near]
+    weights = np.exp((scores - scores.max(axis=2, keepdims=True)) / TEMPERATURE)
+    weights /= weights.sum(axis=2, keepdims=True)
+    average = weights @ means + 1e-100
+    swing = (weights @ means**2 / average - average) / TEMPERATURE  # a count also moves the weights
+    return average, weights @ fits.leverage[near] + swing, names
 
 
 def _dip(heights: Floats, sizes: Floats) -> float:

@@ -55,6 +55,7 @@ def fit_steps(counts: Floats, sizes: Floats, penalty_per_parameter: float) -> Pa
     lengths, steps = np.diff(edges), len(edges) - 2
     shares = sizes / np.repeat(np.diff(search.sizes[edges]), lengths)
     means = shares * np.repeat(np.diff(search.counts[edges]), lengths)
+    slopes = means * (np.repeat(np.arange(len(lengths)), lengths) == np.arange(len(lengths))[:, None])
     name = f"a density of {steps + 1} flat steps" if steps else "a uniform density"
     cost = SEARCH_COST * steps if steps else np.inf  # the exponential families have the uniform density already
-    return ParametricFits([name], means[None], 2 * shares[None], np.array([2.0 * steps]), np.array([cost]))
+    return ParametricFits([name], means[None], 2 * shares[None], np.array([2.0 * steps]), np.array([cost]), [slopes])
