@@ -32,7 +32,8 @@ def main():
         "are not independent, so the error rates of the first two are approximate."
     )
     (HERE / "output").mkdir(exist_ok=True)
-    report = ss.Report(parts, introduction=introduction, title="Comparing distributions")
+    labels = {"waiting": "Waiting time (minutes)", "time": "Survival time (days)"}
+    report = ss.Report(parts, introduction=introduction, title="Comparing distributions", labels=labels)
     for suffix in ("html", "pdf"):
         print(report.save(HERE / "output" / f"distributions.{suffix}"))
 

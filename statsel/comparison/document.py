@@ -129,7 +129,7 @@ def _differences(result: "DistributionTestResult") -> list[Table]:
     tables += [_regions(result)] if len(result.region_numbers) else []
     if isinstance(subject := result.subject, Lifetimes):
         alone, means = f"Each interval has level {level} on its own.", result.restricted_mean_differences()
-        title = f"Differences in mean time free of the event, up to {subject.scale.describe(subject.last.min())}"
+        title = f"Differences in mean time free of the event, up to {subject.scale.describe_length(subject.last.min())}"
         tables.append(Table("Hazard ratios", header, _rows(result.hazard_ratios()), alone, SHOWN))
         return [*tables, Table(title, header, _rows(means.iloc[:, :3]), alone + days, SHOWN)]
     quantiles = (
@@ -190,14 +190,21 @@ def summary(result: "DistributionTestResult") -> Summary:
 
 def section(result: "DistributionTestResult") -> Section:
     """Return the section of a report."""
-    methods = _methods(result)
+    methods, level = _methods(result), percent(1 - result.alpha)
+    words = {
+        "ci_lower": f"{level} lower",
+        "ci_upper": f"{level} upper",
+        "pvalue_adj": "adjusted p",
+        "reject": "differs",
+    }
+    words |= {"lower": "from", "upper": "to"}
     return Section(
         title=_title(result),
         findings=findings(result),
         data=Facts("Data and method", _head(result)),
         notes=result.notes,
         figures=[*_overview(result), _figure(result)],
-        tables=_tables(result),
+        tables=[replace(table, header=[words.get(name, name) for name in table.header]) for table in _tables(result)],
         diagnostics=[],
         methods=methods,
         references=[reference for author, reference in _REFERENCES.items() if f"({author}" in methods],

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from statsel.comparison.result import DistributionTestResult
 
 TIME_UNITS = ((" days", 1.0), (" hours", 24.0), (" minutes", 1440.0), (" seconds", 86_400.0))
+MOST_EVENTS = 0.8  # of a region that holds this share of the events, the hazard ratio has said enough
 MOST_NAMED = 3  # groups or comparisons in a sentence
 
 
@@ -60,8 +61,7 @@ def _stands_alone(name: str) -> bool:
 def _verdict(result: "DistributionTestResult") -> str:
     subject, count = result.subject, len(result.sides)
     p = f"(p {'≤' if result.pvalue * (result.B + 1) < 1.5 else '='} {result.pvalue:.2g})"
-    what = f"{'survival' if isinstance(subject, Lifetimes) else 'the distribution of'}"
-    what += f" ({subject.name})" if isinstance(subject, Lifetimes) else f" {subject.name}"
+    what = "survival" if isinstance(subject, Lifetimes) else f"the distribution of {subject.name}"
     among = f"between {_listed(list(_names(result, 0)))}"
     if isinstance(subject, AgainstKnown):
         among = f"from {subject.null_name}"
@@ -159,18 +159,18 @@ def _region(result: "DistributionTestResult", position: int) -> str:
     points = 100 * region[["difference", "ci_lower", "ci_upper"]]
     where = _where(result, position, region["lower"], region["upper"])
     shares = f"{region['baseline'] + region['difference']:.1%} against {region['baseline']:.1%}"
+    amount, interval = _amount(result, points, " points", ("higher", "lower"))
     if isinstance(subject, Lifetimes):
-        amount, interval = _amount(result, points, " points", ("higher", "lower"))
+        curve = subject.curves[result.model.pairs[position][0]]
+        inside = np.diff(curve.cdf, prepend=0)[(curve.lower >= region["lower"]) & (curve.lower <= region["upper"])]
+        if len(table) == 1 and inside.sum() > MOST_EVENTS * curve.cdf[-1]:
+            return ""
         return (
             f"The hazard is shown to be {'higher' if region['difference'] > 0 else 'lower'} in {later} {where}: for "
             f"those who last until then, the risk of the event in that time is {amount} than in {earlier} {interval}, "
             f"at {shares}."
         )
-    amount, interval = _amount(result, points, " points", ("more", "less"))
-    opening = later[0].upper() + later[1:] if later.split(" ")[0].islower() else later
-    if later == result.sides[position][1] != opening:  # a label is never respelled
-        opening = f"The {later} group"
-    return f"{opening} has {amount} of its values {where} than {earlier} {interval}: {shares}."
+    return f"The share of values {where} is {amount} in {later} than in {earlier} {interval}: {shares}."
 
 
 def _where(result: "DistributionTestResult", position: int, lower: float, upper: float) -> str:

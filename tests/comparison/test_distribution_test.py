@@ -39,7 +39,7 @@ def test_regions_are_true_of_the_rows_and_find_a_bump(bump):
         assert region.ci_lower <= region.difference <= region.ci_upper
     (more,) = result.regions.query("difference > 0").itertuples()
     assert 3.8 < more.lower < 3.98 and 4.02 < more.upper < 4.2
-    assert f"G b has {100 * more.difference:.1f} points more" in result.to_document().findings[1]
+    assert f"{100 * more.difference:.1f} points higher in g b than in g a" in result.to_document().findings[1]
 
 
 def test_a_small_sample_gets_its_exact_p_value():
@@ -192,7 +192,7 @@ def test_results_are_saved_pickled_and_reported(kind, bump, tmp_path):
         assert len(again.regions) and again.regions.equals(result.regions)
         assert str(again.summary()) == str(result.summary())
     page = ss.Report([ss.load(tmp_path / "result")]).save(tmp_path / "report.html").read_text("utf-8")
-    assert "points more of its values" in page and "<b> " not in page
+    assert "The share of values" in page and "<b> " not in page
 
 
 def test_plots_take_axes_and_styles(bump):
