@@ -32,7 +32,7 @@ def main():
         "are not independent, so the error rates of the first two are approximate."
     )
     (HERE / "output").mkdir(exist_ok=True)
-    labels = {"waiting": "Waiting time (minutes)", "time": "Survival time (days)"}
+    labels = {"waiting": "waiting time (minutes)", "time": "survival time (days)"}
     report = ss.Report(parts, introduction=introduction, title="Comparing distributions", labels=labels)
     for suffix in ("html", "pdf"):
         print(report.save(HERE / "output" / f"distributions.{suffix}"))
