@@ -7,7 +7,7 @@ import pandas as pd
 import statsel as ss
 
 HERE = Path(__file__).resolve().parent
-TYPES = {"E": "elementary schools", "M": "middle schools", "H": "high schools"}
+TYPES = {"E": "elementary", "M": "middle", "H": "high school"}
 
 schools = pd.read_csv(HERE / "data" / "schools.csv").rename(columns={"api00": "score", "enroll": "pupils"})
 schools["type"] = pd.Categorical(schools["stype"].map(TYPES), list(TYPES.values()))

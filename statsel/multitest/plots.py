@@ -11,6 +11,7 @@ from statsel.arrays import Floats, Ints
 from statsel.multitest import overviews
 from statsel.multitest.effects import Effects
 from statsel.report.axes import ACCENT, axes_or_new, label
+from statsel.report.text import plain, shorten
 from statsel.subgaussian import forest
 from statsel.subgaussian.wording import name_of, percent
 
@@ -115,9 +116,21 @@ def _forest(effects: Effects, positions: Ints, ax: "Axes", style: Style) -> None
         forest.draw_rows(ax, values, ~reject, limits, hollow | {"label": "not rejected"} | style)
     labels = effects.labels(positions)
     if len(np.unique(effects.layout.column[positions])) == 1:
-        labels = [each[-1] if isinstance(each, tuple) else each for each in labels]
+        paired = effects.result.subject.kind in ("pairs", "control")
+        labels = [_pair_name(effects, position) for position in positions.tolist()] if paired else labels
     forest.name_rows(ax, labels)
     label(ax, what, "rank of the effect" * (len(labels) > forest.MOST_NAMED))
+
+
+def _pair_name(effects: Effects, position: int) -> str:
+    """Return the label of a comparison, with the two names shortened apart so that both stay readable."""
+    assert effects.layout.first is not None and effects.layout.second is not None
+    first, second = (
+        plain(name_of(effects.matrix.levels[each[position]])) for each in (effects.layout.first, effects.layout.second)
+    )
+    room = forest.LONGEST_TICK - 3
+    second = shorten(second, max(room - len(first), room - room // 2))
+    return f"{second} {'/' if effects.ratio else '-'} {shorten(first, room - len(second))}"
 
 
 def _on_one_axis(effects: Effects, positions: Ints) -> tuple[Floats, float, str]:

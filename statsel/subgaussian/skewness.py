@@ -15,7 +15,7 @@ from statsel.subgaussian.calibration import CORNISH_FISHER
 # A series' own skewness starts to count at a + b·ln(n/10) + c·ln(series) standard errors, and at `HIGHEST_BAR` at most.
 OWN_BAR = (-1.0, 1.8, 1.0)
 FAMILY_BAR, HIGHEST_BAR = 1.0, 2.3
-ABNORMAL_FAMILY = 0.45  # the share of the bar that falls away once the family as a whole is plainly not normal
+ABNORMAL_FAMILY = 0.7  # the share of the bar that falls away once the family as a whole is plainly not normal
 PLAUSIBLE = 3.0  # standard errors by which borrowed skewness may exceed a series' own
 MOST_BORROWED = 0.58  # the rate that ten lognormal values need; rare events may borrow more
 MIXED_SIGNS, FEWEST_MIXED = 2.3, 4  # the factor on the median size of skewness beyond its noise, and the columns needed
