@@ -117,6 +117,21 @@ def groups(replicates, rng):
         yield {"law": law, "sizes": sizes, "ratio": ratio, "unequal": unequal, **row}
 
 
+def skewed(replicates, rng):
+    """A short form of `groups`, for lognormal data, with the power of permutation where the spreads are equal."""
+    for sizes, ratio in [((20, 20), 1), ((50, 150), 3), ((30, 50, 100), 3)]:
+        group = np.repeat(np.arange(len(sizes)), sizes)
+        shift = np.outer(group == 0, effects(np.sqrt(ratio**2 / sizes[0] + 1 / sizes[1])))
+        found = []
+        for _ in range(replicates // 4):
+            data = np.where(group == 0, ratio, 1)[:, None] * draw("lognormal", len(group), COLUMNS, rng) + shift
+            model = ss.MultipleTest.from_formula(". ~ group", pd.DataFrame(data).assign(group=group))
+            tests = ("auto", "permutation") if ratio == 1 else ("auto",)
+            found.append([model.fit(test=test, B=RESAMPLES, rng=rng).reject.iloc[:EFFECTS] for test in tests])
+        for test, power in zip(tests, np.mean(found, axis=0), strict=True):
+            yield {"sizes": sizes, "ratio": ratio, "test": test, "up": power[::2].mean(), "down": power[1::2].mean()}
+
+
 def bounded(replicates, rng):
     """95% intervals for data from 0 to 1: how often betting misses, and its median width beside other intervals'."""
     for (a, b), n in product(((2, 18), (1, 1), (0.05, 0.45)), (30, 200, 2000)):
@@ -180,7 +195,8 @@ def memory(replicates, rng):
 
 
 STUDIES = {
-    study.__name__: study for study in (intervals, columns, one_sided, groups, bounded, guaranteed, separation, memory)
+    study.__name__: study
+    for study in (intervals, columns, one_sided, groups, skewed, bounded, guaranteed, separation, memory)
 }
 
 
