@@ -50,6 +50,7 @@ SETTINGS = [
     *(("interval", (n,), 1, 1) for n in (10, 30, 200)),
     *(("test", (n,), 20, 1) for n in (10, 50)),
     *(("test", sizes, columns, spread) for sizes, columns, spread in product([(10, 10), (10, 40)], (1, 20), (1, 2))),
+    *(("test", (20, 20), 20, spread) for spread in (1.4, 3)),
     ("test", (30, 30), 1, 2),
     ("test", (400, 2000), 1, 1),
     ("test", (10, 20, 40), 1, 2),
@@ -93,9 +94,8 @@ def model_of(values, group, kind="test", **options):
 def side_by_side(columns):
     """Make one fit treat every few columns as a family of their own, so that it does the work of many."""
 
-    def rates(skewness, n, sparse, *, shared):
-        shape = (-1, columns, skewness.shape[1])
-        return growth_rates(skewness.reshape(shape), n.reshape(shape), sparse.reshape(shape), shared=shared)
+    def rates(*arrays, shared):
+        return growth_rates(*(each.reshape(-1, columns, each.shape[1]) for each in arrays), shared=shared)
 
     return patch("statsel.subgaussian.summaries.growth_rates", rates)
 

@@ -105,7 +105,7 @@ def _student(se: Floats, df: Floats) -> StudentMargin:
 def independent_pairs(found: Summaries, layout: Layout, null: Floats, *, plain: bool, ratio: bool) -> Evidence:
     """Return the tests of differences between groups that share no cluster."""
     first, second = layout.series(found.groups)
-    each = (found.without_skewness() if plain else found).margin(shared=True)
+    each = (found.without_skewness() if plain else found).margin(shared=True, subtracted=True)
     both = ContrastMargin.of(each.take(first), each.take(second))
     difference = found.centre[second] - found.centre[first]
     short = (found.n[first] < 2) | (found.n[second] < 2)

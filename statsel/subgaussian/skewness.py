@@ -24,20 +24,47 @@ SMALL_SAMPLE, FADING = 1.35, 0.6
 # So do a few values that hold all of the variance, and more so rare events. They add this times the mean's skewness.
 FEW_VALUES, FEW_EVENTS = 1.1, 1.6
 FEWEST = 10  # values; below it only borrowed skewness gets a larger allowance, since a series' own is mostly noise
+FEWEST_ALIKE, LEAST_KEPT = 5, 0.4  # columns that can show groups to be alike, and the share of the allowance then kept
+UNLIKE = (0.2, 0.85)  # log ratios of the groups' standard errors, from the one that keeps least to one that keeps all
 
 
-def growth_rates(skewness: Floats, n: Floats, sparse: Bools, *, shared: bool) -> tuple[Floats, Floats]:
+def growth_rates(skewness: Floats, n: Floats, sparse: Bools, spread: Floats, *, shared: bool) -> tuple[Floats, Floats]:
     """Return the rates at which each standard error grows above and below its mean.
 
     The last two axes run over columns and groups. `skewness` is that of the mean, or NaN where the values show none,
     and `n` is their effective number. `sparse` marks series that are mostly one value. Unless `shared`, each series is
-    judged alone.
+    judged alone. `spread` has the standard deviations if the groups are to be subtracted, and is NaN otherwise.
     """
     known = ~np.isnan(skewness) & (n > 2)
     n = np.maximum(n, 2.01)
     own = np.where(known, skewness, 0) * np.sqrt(n)
     up, down = (_rates(side * own, n, known, np.where(sparse, FEW_EVENTS, FEW_VALUES), shared) for side in (1, -1))
-    return up, down
+    kept = np.where(sparse, 1, _uncancelled(skewness, n, np.where(known, spread, np.nan)))
+    return up * kept, down * kept
+
+
+def _uncancelled(skewness: Floats, n: Floats, spread: Floats) -> Floats:
+    """Return the share of the allowance that differences keep.
+
+    The skewness of two groups of one size and one spread cancels in their difference. One column cannot show that the
+    spreads are alike, but many can show that they are in most columns, and the few others need less protection each.
+    """
+    usable = (spread > 0).all(axis=-1, keepdims=True)
+    columns = usable.sum(axis=-2, keepdims=True)
+    if columns.max() < FEWEST_ALIKE:
+        return np.ones(1)
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray(np.where(usable, values, 0).sum(axis=-2, keepdims=True) / np.maximum(columns, 1))
+
+    logs = np.log(np.where(usable, spread, 1))
+    logs -= logs.mean(axis=-1, keepdims=True)
+    common, square = mean(logs), mean(logs * logs)
+    error = np.sqrt(np.maximum(square - common * common, 0) / np.maximum(columns - 1, 1))
+    noise = mean(0.5 / n + np.square(skewness)) * (1 - 1 / logs.shape[-1])  # about the variance of each of the logs
+    apart = 2 * np.maximum(np.abs(common) + 2 * error, np.sqrt(np.maximum(square - noise, 0)))
+    apart = apart.max(axis=-1, keepdims=True) + np.ptp(mean(np.log(n)), axis=-1, keepdims=True) / 2
+    return np.where(columns < FEWEST_ALIKE, 1, np.interp(apart, UNLIKE, (LEAST_KEPT, 1)))
 
 
 def _rates(own: Floats, n: Floats, known: Bools, few: Floats, shared: bool) -> Floats:

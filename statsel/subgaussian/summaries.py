@@ -98,12 +98,16 @@ class Summaries:
             spread = np.where(spread > 0, spread, np.hypot.reduce(apart, axis=1))
         return np.where(self.se == 0, np.repeat(spread, self.groups) / np.sqrt(self.df + 1), self.se)
 
-    def margin(self, *, shared: bool) -> MeanMargin:
-        """Return the calibrated errors. If `shared`, the series form one family, and borrow from each other."""
+    def margin(self, *, shared: bool, subtracted: bool = False) -> MeanMargin:
+        """Return the calibrated errors. If `shared`, the series form one family, and borrow from each other.
+
+        `subtracted` says that the tests are of differences between the groups.
+        """
         exact, step = self.proportion & self.independent, np.nan_to_num(self.success - self.failure)
         shown = np.where((self.se > 0) & ~exact, self.skewness, np.nan).reshape(-1, self.groups)
         n, sparse = (self.df + 1).reshape(shown.shape), self.sparse.reshape(shown.shape)
-        up, down = growth_rates(shown, n, sparse, shared=shared)
+        spread = np.where(subtracted, self.se.reshape(shown.shape) * np.sqrt(n), np.nan)
+        up, down = growth_rates(shown, n, sparse, spread, shared=shared)
         with np.errstate(all="ignore"):
             share = np.clip(np.nan_to_num((self.centre - self.failure) / step), 0, 1)
             # Korn and Graubard's (1998) effective number of trials. With no event, each unit counts as one.
