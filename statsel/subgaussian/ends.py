@@ -32,11 +32,14 @@ class Ends:
     def __add__(self, other: "Ends") -> "Ends":
         return Ends.of(np.concatenate([self.values, other.values]), np.concatenate([self.counts, other.counts]))
 
-    def two_values(self) -> tuple[float, float] | None:
-        """Return the codes of failure and success, if the column is a proportion."""
+    def two_values(self, *, clustered: bool) -> tuple[float, float] | None:
+        """Return the codes of failure and success, if the column is a proportion.
+
+        The rows of one cluster may share an amount, so with clusters only zeros and ones count.
+        """
         if np.isin(self.values, (0, 1)).all():
             return 0.0, 1.0
-        if len(self.values) == 2 and self.counts.min() > 1 and self.counts.sum() >= FEWEST_TWO_VALUED:
+        if not clustered and len(self.values) == 2 and self.counts.min() > 1 and self.counts.sum() >= FEWEST_TWO_VALUED:
             return float(self.values[0]), float(self.values[1])
         return None
 

@@ -72,7 +72,8 @@ class Summaries:
         codes, sparse = np.full((2, len(matrix.names)), np.nan), np.zeros(len(matrix.names), bool)
         rows = matrix.counts.sum(axis=0)
         for column, each in ends.items():
-            codes[:, column], sparse[column] = each.two_values() or np.nan, each.mostly_one_value(rows[column])
+            codes[:, column] = each.two_values(clustered=matrix.n_clusters is not None) or np.nan
+            sparse[column] = each.mostly_one_value(rows[column])
         failure, success = np.repeat(codes, self.groups, axis=1)
         return replace(self, failure=failure, success=success, sparse=np.repeat(sparse, self.groups))
 
