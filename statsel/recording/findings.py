@@ -20,16 +20,6 @@ class Coarsening(Finding):
 
 
 @dataclass(frozen=True)
-class Ties(Coarsening):
-    """What a variable's ties were taken to mean."""
-
-    meaning: str
-
-    def __str__(self) -> str:
-        return self.meaning
-
-
-@dataclass(frozen=True)
 class Discrete(Finding):
     """A variable that takes whole steps, or only so many `values`."""
 
@@ -85,15 +75,13 @@ class UnevenRounding(Coarsening):
 
 @dataclass(frozen=True)
 class Overdispersion(Coarsening):
-    """Counts that vary `factor` times as much as those of independent rows: exact `copies`, or else rounded values."""
+    """Counts that vary `factor` times as much as those of independent rows."""
 
     factor: float
-    copies: bool
 
     def __str__(self) -> str:
-        what = "Values repeat in a way that rounding does not explain" if self.copies else "Counts are uneven"
         return (
-            f"{what}, as they would if rows were duplicated. All the rows keep their weight, "
+            "Some values repeat more often than chance and rounding explain. All the rows keep their weight, "
             f"but a detail needs {self.factor:.1f} times the evidence."
         )
 

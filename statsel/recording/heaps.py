@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from statsel.arrays import Bools, Floats, Ints
+from statsel.data.values import run_starts
 from statsel.recording.lattice import Lattice
 from statsel.recording.recorded import SUSPECTS, Recorded
 
@@ -118,11 +119,15 @@ class _Trial:
         recorded, widths = heaps.recorded, heaps.widths_on(lattice)
         needed = EVIDENCE + SEARCH * np.log(lattice.unit / heaps.finest) if needed is None else needed
         counts, on, half = recorded.counts, widths.nonzero()[0], lattice.unit / 2
-        if len(on) < SUSPECTS:
+        cells = run_starts(lattice.index(recorded.values[on]))
+        if len(cells) < SUSPECTS:
             return cls(-np.inf, 0.0, lattice, widths)
         gains = counts[on] * np.log1p(_SHARES / (1 - _SHARES) * widths[on] / heaps.catchment[on])
-        rows = recorded.rows_between(counts, recorded.values[on] - half, recorded.values[on] + half)
-        best = np.partition(gains + np.log1p(-_SHARES) * np.maximum(rows, counts[on]), -3, axis=1)[:, -3:].clip(0)
+        gains, places = np.add.reduceat(gains, cells, axis=1), recorded.values[on[cells]]
+        rows = recorded.rows_between(counts, places - half, places + half)
+        best = np.partition(gains + np.log1p(-_SHARES) * np.maximum(rows, counts[on[cells]]), -3, axis=1)[:, -3:].clip(
+            0
+        )
         total = gains.sum(axis=1) + np.log1p(-_SHARES[:, 0]) * counts.sum() - (best - best[:, :1]).sum(axis=1)
         return cls(total.max() / _scatter(heaps, on) - needed, _SHARES[total.argmax(), 0], lattice, widths)
 
@@ -225,14 +230,14 @@ def _scatter(heaps: Heaps, on: Ints) -> float:
     return max(float(squares.sum() / max(counts.sum(), 1)), 1.0)
 
 
-def point_masses(heaps: Heaps) -> Bools:
+def point_masses(heaps: Heaps, *, circular: bool) -> Bools:
     """Return the values that are large, alone and no part of a pattern.
 
     The few with the greatest excess are tried together, so that two side by side do not hide each other.
     """
     recorded, expected = heaps.recorded, heaps.expected
     counts, values = recorded.counts, recorded.values
-    ends = np.isin(np.arange(len(values)), [0, len(values) - 1])
+    ends = np.isin(np.arange(len(values)), [] if circular else [0, len(values) - 1])
     expected = expected * np.where(ends, (1 + heaps.responsibilities[0]) / 2, 1)  # a heap there draws on one side only
     excess, ratio = counts - expected, np.where(ends, END_RATIO, ATOM_RATIO)
     large = (counts >= ratio * expected) & (counts >= np.maximum(ATOM_SHARE * counts.sum(), ATOM_ROWS * (2 - ends)))
@@ -242,7 +247,8 @@ def point_masses(heaps: Heaps) -> Bools:
         reach = np.maximum(recorded.spread, np.abs(values[atoms] - recorded.median) / 2)
         others = np.abs(values - values[atoms, None]) <= reach[:, None]
         others[:, atoms] = False
-        usual = np.maximum(np.maximum((others * excess).max(axis=1), expected[atoms]), 1)
+        beside = others & (np.abs(values - values[atoms, None]) < 1.5 * heaps.finest)  # a steep flank is no point mass
+        usual = np.maximum(np.maximum(others * excess, beside * counts).max(axis=1), np.maximum(expected[atoms], 1))
         alone = (counts[atoms] >= ratio[atoms] * usual) & (counts[atoms] >= usual + 5 * np.sqrt(usual))
         if alone.all():
             break

@@ -22,7 +22,7 @@ from statsel.recording.findings import Discrete, Heaping, Overdispersion, Roundi
 from statsel.recording.heaps import MOST_ATOMS, Heaps, find_heaps, point_masses
 from statsel.recording.intervals import Intervals
 from statsel.recording.lattice import Lattice
-from statsel.recording.outcomes import Outcomes, find_outcomes
+from statsel.recording.outcomes import Outcomes, find_outcomes, has_few_values
 from statsel.recording.recorded import Recorded
 
 FEWEST_VALUES = 6  # that can show a pattern or a point mass
@@ -34,6 +34,7 @@ EVEN_GAPS = 0.6  # the shorter of two gaps over the longer; between copies it av
 BLUR_COST = 0.004  # the squared error of cells one standard deviation wide, in units of one observation's variance
 SPREADING_SHARE = 0.8  # of the allowance for the cdf, which leaves some for smoothing
 UNSEEN_ROWS = 5  # the rows that must be missed beyond the last outcome for it to be the last possible
+TABLE_NOISE = 10.0  # a few even values that are so much noisier than rounding leaves them are discrete
 NOTED_NOISE, NOTED_SHARE = 1.5, 0.03  # less is allowed for without a word
 
 
@@ -102,7 +103,10 @@ def find_recording(recorded: Recorded, axis: Axis, turn: float, noise: float = 1
         found = _of_ties(found, turn, movable=not (fixed or axis.resolution))
     rounded = [Rounding(axis, unit)] if unit else []
     factor = float(np.mean(found.noise * found.recorded.counts) / found.recorded.counts.mean())
-    noisy = [Overdispersion(factor, copies=not found.resolution)] if factor > NOTED_NOISE else []
+    undeclared = axis.discrete is None and axis.resolution is None and not (axis.period or fixed)
+    if undeclared and has_few_values(recorded) and (factor > TABLE_NOISE or found.holes):  # no smooth curve lies behind
+        return _discrete(recorded, Outcomes(recorded.values, False), axis, nothing)
+    noisy = [Overdispersion(factor)] if factor > NOTED_NOISE else []
     return replace(found, findings=[*(found.findings or rounded), *noisy])
 
 
@@ -136,7 +140,7 @@ def _of_ties(plain: Recording, turn: float, *, movable: bool) -> Recording:
     if (_unexplained(none)[1] == 1).all():
         return plain
     heaps = find_heaps(plain.recorded) if movable else none
-    atoms = point_masses(heaps)
+    atoms = point_masses(heaps, circular=bool(plain.axis.period))
     while True:
         found = _read(plain, heaps, atoms, turn, movable=movable)
         if atoms.sum() >= MOST_ATOMS or (lump := _misplaced(found, plain.recorded)) is None:

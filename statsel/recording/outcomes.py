@@ -10,6 +10,7 @@ from statsel.recording.recorded import Recorded
 
 FEWEST_EVEN, MOST_UNEVEN = 5, 20  # values: a rounded measurement has as many as the first, a table up to the second
 UNSEEN = 0.03  # the share of rows whose value occurs once, which is about the chance of a new value (Good, 1953)
+FULL_END = 0.75  # of the mean count, at both ends of set levels; rounding leaves an end a half at most
 COMMON = 0.025  # of the rows of a count are 0 or 1
 SMALL = 10  # and a quarter of its positive values are no greater
 SLACK = 1e-6  # a value this near a whole number is whole
@@ -92,14 +93,19 @@ def _is_count(recorded: Recorded) -> bool:
 
 
 def _is_table(recorded: Recorded, *, count: bool) -> bool:
-    """Whether the values are few and uneven. A `count` may have had a few rows filled in with a mean."""
+    """Whether the values are few, and uneven or set levels. A `count` may have had a few rows filled in with a mean."""
     counts, rows = recorded.counts, recorded.counts.sum()
     if len(counts) < FEWEST_EVEN:
         return bool(rows >= 2 * len(counts) or len(counts) < 3)
     scores = count and counts[recorded.values % 1 != 0].sum() <= UNSEEN * rows
-    return bool(
-        len(counts) <= MOST_UNEVEN and (counts == 1).sum() <= UNSEEN * rows and (scores or not _is_even(recorded))
-    )
+    levels = min(counts[0], counts[-1]) >= max(FULL_END * counts.mean(), 10)
+    return has_few_values(recorded) and bool(scores or levels or not _is_even(recorded))
+
+
+def has_few_values(recorded: Recorded) -> bool:
+    """Whether the values are few enough to tabulate, and a new row would seldom bring a new one."""
+    counts = recorded.counts
+    return bool(len(counts) <= MOST_UNEVEN and (counts == 1).sum() <= UNSEEN * counts.sum())
 
 
 def _is_even(recorded: Recorded) -> bool:

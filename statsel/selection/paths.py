@@ -5,7 +5,6 @@ cells, as shares of the whole. r(T, E) is the contrast of the candidate trained 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +15,6 @@ from statsel.binning.base import BinnedData
 
 if TYPE_CHECKING:
     from statsel.selection.diagnostics.evaluations import KernelValues, PointEvaluations
-    from statsel.selection.resampling import Splits
-    from statsel.selection.scheme import Scheme
 
 DEFAULT_FACTOR = 1.25  # on the optimal penalty in a bare fit; found by benchmarks/constants.py
 
@@ -84,10 +81,6 @@ class Path(ABC):
     def admissible(self) -> Bools:
         """Which candidates agree with the data. The others cannot win, so at least one must."""
         return np.ones(len(self), bool)
-
-    def benchmark(self, losses: Floats, folds: "Scheme", draw: "Callable[[], Splits]") -> str:
-        """Return a sentence that sets the winner's held-out `losses` beside a textbook estimate's, or nothing."""
-        return ""
 
     def remarks(self, index: int, criterion: Floats) -> list[str]:
         """Return notes on this winner, given the criterion of all the path's candidates."""

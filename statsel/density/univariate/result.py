@@ -1,6 +1,6 @@
 """The selected density of one variable."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
@@ -21,9 +21,13 @@ from statsel.density.univariate.diagnostics.prediction import Prediction
 from statsel.density.univariate.diagnostics.truth import Truth
 from statsel.density.univariate.distribution import UnivariateDistribution
 from statsel.density.univariate.families.adaptive.path import AdaptivePath
+from statsel.density.univariate.families.histogram import histograms
+from statsel.density.univariate.families.kernel import Kernel
 from statsel.errors import StatselError
 from statsel.options import levels, probability
 from statsel.report.document import Figure
+from statsel.selection.diagnostics.rivals import Rivals
+from statsel.selection.paths import Path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -164,10 +168,10 @@ class DensityResult(SelectionResult, UnivariateDistribution):
     def _mode_pvalues(self) -> pd.Series:
         return mode_pvalues(self.binned)
 
-    def true_losses(self, truth: Any) -> Floats:
+    def true_losses(self, truth: Any, paths: Sequence[Path] | None = None) -> Floats:
         if self.discrete:
             raise StatselError("truth= is a density, and this fit is discrete. Fit with discrete=False.")
-        paths, knots = self.paths(), self.distribution.curve.knots
+        paths, knots = paths or self.paths(), self.distribution.curve.knots
         known = Truth.of(truth, (knots[0], knots[0] + self.axis.period) if self.axis.period else None)
         return np.concatenate([known.losses(path, self.distribution.continuous_share) for path in paths])
 
@@ -268,24 +272,18 @@ class DensityResult(SelectionResult, UnivariateDistribution):
         return [quantile_table(self)]
 
     def method_details(self) -> tuple[str, list[str]]:
-        if self.selection.family != AdaptivePath.family:
-            return super().method_details()
-        return (
-            "That estimate averages parametric densities and normal mixtures by their penalised likelihood, and adds "
-            "what they miss, scale by scale, wherever it stands clear of the sampling noise. The candidates differ in "
-            "how much evidence they ask of a parameter or a detail."
-        ), []
+        from statsel.density.univariate.document import method_details
+
+        return method_details(self)
 
     def figures(self) -> list[Figure]:
-        caption = (
-            f"The estimated density of {self.axis.name}, over a plain histogram of all the rows. "
-            "The dotted lines bound a 95% band for the whole curve."
-        )
-        if self.discrete:
-            caption = f"The estimated probabilities of {self.axis.name}, over the shares that were observed."
-        elif self.distribution.atoms.size:
-            caption += " An upright line marks a single value with its share of the rows; the curve describes the rest."
-        return [Figure(lambda canvas: self.plot_band(canvas.add_subplot()), caption, " ".join(self.findings()))]
+        from statsel.density.univariate.document import figures
+
+        return figures(self)
+
+    def _rivals(self) -> Rivals:
+        alone = all(scores.family == AdaptivePath.family for scores in self.selection.scores)
+        return {"kernel": [Kernel()], "histogram": histograms()} if alone and not self.discrete else {}
 
 
 def _interval_table(estimate: Floats, ends: Floats) -> dict[str, Floats]:

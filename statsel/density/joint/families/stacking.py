@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from statsel.arrays import Floats, Ints
-from statsel.binning.agreement import allowance
 from statsel.density.common.multivariate import Blend, log_sum
 from statsel.density.joint.data import JointData
 from statsel.density.joint.families.em import Components, WeightedPoints, improve, single
@@ -22,6 +21,7 @@ from statsel.density.joint.families.weighing import best_shares
 from statsel.density.joint.gaussians import Gaussians
 from statsel.density.joint.margins import Margin
 from statsel.density.joint.mixture import Chart, ChartedMixture, Reading, read
+from statsel.recording.agreement import allowance
 
 MOST_POINTS = 2**18  # that stand for the data
 SEARCHED, SEARCHED_MOMENTS = 2**15, 2**23  # the points, and their moments, on which each fold's mixtures are grown

@@ -13,7 +13,7 @@ from statsel.arrays import Floats
 from statsel.binning.univariate import UnivariateData
 from statsel.density.common.curve import Curve
 from statsel.density.univariate.families.adaptive.path import MOST_PARAMETRIC
-from statsel.density.univariate.families.auto import smooth as smooth
+from statsel.density.univariate.families.auto import smooth
 from statsel.density.univariate.families.partition import between_values, weights_between
 from statsel.selection.family import whole_numbers
 

@@ -1,6 +1,5 @@
 """The adaptive estimates of one variable, as candidates."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,6 @@ from statsel.arrays import Bools, Floats
 from statsel.binning.shape import CLUSTER_SIZE
 from statsel.binning.univariate import UnivariateData
 from statsel.density.common.curve import Curve
-from statsel.density.univariate.families.adaptive.benchmark import against_one_bandwidth
 from statsel.density.univariate.families.adaptive.binning import KNEE, Binning
 from statsel.density.univariate.families.adaptive.drawing import draw
 from statsel.density.univariate.families.adaptive.noise import Noise
@@ -18,8 +16,6 @@ from statsel.density.univariate.families.linear import with_far_values
 from statsel.recording.agreement import allowance
 from statsel.selection.family import PathOptions
 from statsel.selection.paths import Path
-from statsel.selection.resampling import Splits
-from statsel.selection.scheme import Scheme
 
 CAUTIONS = np.array([0.95, 1.1, 1.3])  # the error is nearly level over these, so a chance winner costs little
 FORCED_BANDS = (0, 6, 8, 10, 12, 14, 99)  # the broadest so many are kept whole, until a fit agrees with the data
@@ -125,9 +121,6 @@ class AdaptivePath(Path):
         if not start:
             return "an adaptive smooth that keeps detail only where it stands clear of the noise"
         return f"an adaptive smooth {'close to' if corrected < 0.01 else 'that adds local detail to'} {start}"
-
-    def benchmark(self, losses: Floats, folds: Scheme, draw: Callable[[], Splits]) -> str:
-        return against_one_bandwidth(self.binned, losses, folds, draw)
 
     def remarks(self, index: int, criterion: Floats) -> list[str]:
         clumping = max(smoother.noise.clumping for smoother in self.smoothers)
