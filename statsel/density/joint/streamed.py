@@ -6,13 +6,12 @@ from functools import partial
 import pandas as pd
 
 from statsel import limits
-from statsel.data.columns import quantities, weight_values
 from statsel.data.design import Design
 from statsel.data.frames import Frame
 from statsel.data.parts import Parts
 from statsel.data.sample import Chunk, Sample
 from statsel.data.stream import Stream
-from statsel.data.stream_design import Block, StreamDesign
+from statsel.data.stream_design import StreamDesign
 from statsel.density.joint.categories import Categories, is_categorical
 from statsel.errors import StatselError
 
@@ -28,20 +27,12 @@ class CodedDesign(StreamDesign):
     default: bool = True
     categories: dict[int, Categories] = field(default_factory=dict)
 
-    def read(self, frame: Frame) -> Block:
-        design = Design.of(self.formula, frame, self.subset)
-        return Block(
-            [self._variable(at, design.values(term), term.name) for at, term in enumerate(self.formula.left)],
-            [weight_values(design.option(option, column), option) for option, column in self.weighting.items()],
-            {term.name: design.values(term) for term in self.formula.groups},
-        )
-
     def _variable(self, position: int, series: pd.Series, name: str) -> pd.Series:
         if position in self.categories:
             return pd.Series(self.categories[position].to_number(series), series.index)
         if not self.categories and is_categorical(series, default=self.default):
             raise _HoldsLabels
-        return quantities(series, name)
+        return super()._variable(position, series, name)
 
 
 def _labels(recipe: CodedDesign, frame: Frame) -> dict[int, pd.Series]:

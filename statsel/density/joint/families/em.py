@@ -160,8 +160,8 @@ def apportion(logs: Floats, weights: Floats) -> Floats:
     """Turn log parts into parts of the weights along the first dimension, in place; return the log of their totals."""
     top = logs.max(axis=0)
     logs -= top
-    parts = logs.astype(np.float32)  # whose exponential is several times as fast
-    np.exp(np.maximum(parts, -60, out=parts), out=parts)
+    parts = np.maximum(logs, -60, out=np.empty_like(logs, np.float32))  # whose exponential is several times as fast
+    np.exp(parts, out=parts)
     totals = parts.sum(axis=0)
     np.multiply(parts, weights / totals, out=logs)
     return np.asarray(top + np.log(totals))
