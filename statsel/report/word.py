@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.shared import Inches
+from docx.shared import Emu, Inches
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from statsel.report.pictures import Picture
@@ -101,7 +101,7 @@ class WordDocument:
         holder = self._add("", "Body Text")
         holder.alignment, holder.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
         content = io.BytesIO(self._pictures[figure.source].content)
-        width = min(Inches(figure.width), self._document._block_width)
+        width = min(Inches(figure.width), Emu(int(0.96 * self._document._block_width)))
         holder.add_run().add_picture(content, width=width)._inline.docPr.set("descr", plain(figure.alt))
         self._caption("Figure", figure.number, figure.caption)
 

@@ -105,7 +105,8 @@ def test_word_takes_the_styles_of_a_template(fit, tmp_path):
 
 def test_a_template_may_still_read_text_as_strings(fit, tmp_path):
     (tmp_path / "own").write_text(
-        '{% extends "report.html" %}{% block chapter %}{{ chapter.text[0] }}|{{ chapter.parts|join(",") }}{% endblock %}'
+        '{% extends "report.html" %}'
+        '{% block chapter %}{{ chapter.text[0] }}|{{ chapter.parts|join(",") }}{% endblock %}'
         "{% block discussion %}{{ discussion[0] }}|{% endblock %}"
     )
     page = ss.Report(["Before", fit, "After"]).as_html(template=tmp_path / "own")
