@@ -157,8 +157,11 @@ class GroupedResult(Result, GroupTables):
         from statsel.density.univariate.document import group_findings, has_telling_median
 
         lost = [f"No estimate could be made for {len(self.failures):,} more of the groups."] if self.failures else []
+        named = {_text(level): result for level, result in self.items()}
+        if hasattr(self._first, "findings_together"):
+            return [*self._first.findings_together(named, self.name), *lost]
         if all(isinstance(each, DensityResult) and has_telling_median(each) for each in self.values()):
-            return group_findings({_text(level): result for level, result in self.items()}, self.name) + lost
+            return group_findings(named, self.name) + lost
         told = self._largest(TOLD_GROUPS if len(self) <= TOLD_GROUPS else TOLD_GROUPS - 1)
         findings = [f"{self.name} = {_text(level)}: {result.findings()[0]}" for level, result in told.items()]
         some = [f"These are the {len(told)} largest of the {len(self):,} groups."] if len(told) < len(self) else []
@@ -167,9 +170,10 @@ class GroupedResult(Result, GroupTables):
     def _figure(self, alt: str) -> Figure:
         from statsel.density.univariate.group_plots import height_for
 
+        what = self._first.subject.replace(" and hazard", "")  # which has a plot of its own
         drawn = min(len(self), self._first.DRAWN_GROUPS)
         some = f" Only the {drawn} largest of the {len(self):,} groups are drawn." if drawn < len(self) else ""
-        figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"{self.subject}.{some}", alt)
+        figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"{what}, by {self.name}.{some}", alt)
         return (
             replace(figure, size=(figure.size[0], height_for(drawn)))
             if isinstance(self._first, DensityResult)

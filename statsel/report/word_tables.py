@@ -34,6 +34,8 @@ def add_table(document: Document, grid: Grid) -> None:
     for number, texts in enumerate(rows):
         row, heads = table.add_row(), bool(grid.header) and not number
         row._tr.get_or_add_trPr().extend([element("cantSplit"), *[element("tblHeader")] * heads])
+        if not grid.header and len(texts) == 4:  # two facts side by side
+            row.cells[2].paragraphs[0].paragraph_format.left_indent = Pt(4 * PADDING)
         together = heads or (len(rows) <= SHORT_TABLE and (number < len(rows) - 1 or bool(grid.footnote)))
         for cell, text, right in zip(row.cells, texts, flush_right, strict=True):
             paragraph = cell.paragraphs[0]

@@ -66,16 +66,33 @@ class StudyResult(Result):
                 columns |= {name: values.mean(axis=0), f"{name}_se": values.std(axis=0, ddof=1) / len(values) ** 0.5}
         return pd.DataFrame(columns, pd.Index(list(self.labels), name=None))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each method's oracle ratio, with two standard errors."""
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
+        """Draw each method's oracle ratio, with two standard errors.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on; by default those of a new figure.
+        **style
+            `color`, `label` and Matplotlib's other options for the points.
+        """
         table = self.summary_frame()
         table = table.where(np.isfinite(table))
         ax, rows = axes_or_new(ax), np.arange(len(table))
-        ax.errorbar(table["oracle_ratio"], rows, xerr=TIE_ERRORS * table["oracle_ratio_se"], fmt="o", color=MAIN)
+        style = {"marker": "o", "linestyle": "none", "color": MAIN} | style
+        (points,) = ax.plot(ratios := table["oracle_ratio"], rows, **style)
+        radius = TIE_ERRORS * table["oracle_ratio_se"]
+        ax.hlines(rows, ratios - radius, ratios + radius, color=points.get_color())
         return self._named(ax, "mean loss over the oracle's loss")
 
     def plot_losses(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the spread of each method's loss over the samples: the median, the middle half and the middle 90%."""
+        """Draw the spread of each method's loss over the samples: the median, the middle half and the middle 90%.
+
+        Parameters
+        ----------
+        ax
+            The axes to draw on; by default those of a new figure.
+        """
         ax, rows = axes_or_new(ax), np.arange(len(self.labels))
         lowest, lower, median, upper, highest = np.quantile(self.selected_losses, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
         ax.hlines(rows, lowest, highest, color=MAIN, linewidth=1)
