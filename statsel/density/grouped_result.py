@@ -170,10 +170,9 @@ class GroupedResult(Result, GroupTables):
     def _figure(self, alt: str) -> Figure:
         from statsel.density.univariate.group_plots import height_for
 
-        what = self._first.subject.replace(" and hazard", "")  # which has a plot of its own
         drawn = min(len(self), self._first.DRAWN_GROUPS)
         some = f" Only the {drawn} largest of the {len(self):,} groups are drawn." if drawn < len(self) else ""
-        figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"{what}, by {self.name}.{some}", alt)
+        figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"The estimate for each value of {self.name}.{some}", alt)
         return (
             replace(figure, size=(figure.size[0], height_for(drawn)))
             if isinstance(self._first, DensityResult)

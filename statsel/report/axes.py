@@ -1,6 +1,7 @@
 """What every plot needs: axes to draw on, and labels that stay text."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from statsel.report.text import plain, shorten, wrap
 
@@ -19,6 +20,14 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=(6.4, 3.8), layout="constrained")[1]
+
+
+def line_style(given: Mapping[str, Any], **defaults: Any) -> dict[str, Any]:
+    """Return the caller's options for a line over `defaults`, with short names such as `ls` written out."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    return defaults | normalize_kwargs(dict(given), Line2D)
 
 
 def label(ax: "Axes", x: str, y: str) -> None:

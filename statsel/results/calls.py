@@ -1,5 +1,6 @@
 """Calls written out as a report prints them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -29,5 +30,7 @@ def _short(value: Any) -> str:
         return "<values>"
     if callable(value):
         return "<function>"
-    text = repr(value)
+    text = re.sub(
+        r"(<function [^<>]*(?:<\w+>[^<>]*)*) at 0x\w+>", r"\1>", repr(value)
+    )  # an address differs in every run
     return text if len(text) <= LONGEST else text[: LONGEST - 3] + "..."

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from statsel.arrays import Floats
-from statsel.report.axes import MAIN, axes_or_new, label
+from statsel.report.axes import MAIN, axes_or_new, label, line_style
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.results.base import Result
 from statsel.selection.diagnostics.oracle import TIE_ERRORS, loss_ratio
@@ -79,7 +79,7 @@ class StudyResult(Result):
         table = self.summary_frame()
         table = table.where(np.isfinite(table))
         ax, rows = axes_or_new(ax), np.arange(len(table))
-        style = {"marker": "o", "linestyle": "none", "color": MAIN} | style
+        style = line_style(style, marker="o", linestyle="none", color=MAIN)
         (points,) = ax.plot(ratios := table["oracle_ratio"], rows, **style)
         radius = TIE_ERRORS * table["oracle_ratio_se"]
         ax.hlines(rows, ratios - radius, ratios + radius, color=points.get_color())

@@ -18,7 +18,7 @@ from statsel.density.univariate.plots import (
     positions,
     view,
 )
-from statsel.report.axes import ACCENT, FAINT, LONGEST_NAME, MAIN, axes_or_new, label, legend
+from statsel.report.axes import ACCENT, FAINT, LONGEST_NAME, MAIN, axes_or_new, label, legend, line_style
 from statsel.report.text import plain, shorten
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ RIDGE = 1.6  # the tallest ridge's height, in rows
 
 def plot_densities(fits: Mapping[str, UnivariateDistribution], title: str, ax: "Axes | None", **style: Any) -> "Axes":
     """Draw one line for each group, with its point masses: overlaid, or as ridges if the groups are many."""
-    ax, axis = axes_or_new(ax), next(iter(fits.values())).axis
+    ax, axis, style = axes_or_new(ax), next(iter(fits.values())).axis, line_style(style)
     scale, distributions = axis.scale, [fit.distribution for fit in fits.values()]
     shifts = np.array([float(fit.axis.scale.origin - scale.origin) for fit in fits.values()])
     views = np.array([view(each) for each in distributions]) + shifts[:, None]

@@ -13,7 +13,7 @@ from statsel.density.common.distribution import Distribution
 from statsel.density.univariate.distribution import UnivariateDistribution
 from statsel.errors import present
 from statsel.recording.findings import Heaping
-from statsel.report.axes import ACCENT, FAINT, MAIN, axes_or_new, label
+from statsel.report.axes import ACCENT, FAINT, MAIN, axes_or_new, label, line_style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,7 +107,7 @@ def plot_density(
 ) -> "Axes":
     """Draw the estimate over a plain histogram, with its point masses."""
     ax, scale, distribution = axes_or_new(ax), fit.axis.scale, fit.distribution
-    (low, high), fresh, style = view(distribution), not ax.has_data(), {"color": MAIN} | style
+    (low, high), fresh, style = view(distribution), not ax.has_data(), line_style(style, color=MAIN)
     edges, heights = histogram or (np.array([low, high]), np.zeros(1))
     if dots := dots_of(distribution, low, high):
         places = place_outcomes(ax, dots[0], scale)
