@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -172,12 +172,9 @@ class GroupedResult(Result, GroupTables):
 
         drawn = min(len(self), self._first.DRAWN_GROUPS)
         some = f" Only the {drawn} largest of the {len(self):,} groups are drawn." if drawn < len(self) else ""
-        figure = Figure(lambda canvas: self.plot(canvas.add_subplot()), f"The estimate for each value of {self.name}.{some}", alt)
-        return (
-            replace(figure, size=(figure.size[0], height_for(drawn)))
-            if isinstance(self._first, DensityResult)
-            else figure
-        )
+        caption = f"The estimate for each value of {self.name}.{some}"
+        height = height_for(drawn) if isinstance(self._first, DensityResult) else Figure.size[1]
+        return Figure(lambda canvas: self.plot(canvas.add_subplot()), caption, alt, (Figure.size[0], height))
 
     def to_document(self) -> Section:
         from statsel.density.common.document import methods
