@@ -124,7 +124,11 @@ class Slices:
 
 @dataclass(frozen=True, eq=False)
 class ConditionalDistribution:
-    """A curve and sorted `atoms`. Each of `logits` gives an atom's chance, given that no earlier one occurred."""
+    """A curve and sorted `atoms`. Each of `logits` gives an atom's chance, given that no earlier one occurred.
+
+    The logits may use the smooth part of the curve's location as one more column, since a cap or a floor is met
+    where the response would otherwise pass it.
+    """
 
     curve: ConditionalCurve
     atoms: Floats
@@ -137,6 +141,8 @@ class ConditionalDistribution:
 
     def shares(self, points: Points) -> tuple[Floats, Floats]:
         """Return the mass of each atom at each row, and the mass that is left for the curve."""
+        if self.logits:
+            points = points.extended(self.curve.standardiser.location.smooth(points))
         return chances([logit(points) for logit in self.logits], len(points))
 
     def response(self, y: Floats) -> Floats:

@@ -157,10 +157,12 @@ class AdditiveFunction:
             tuple(replace(each, values=each.values * factor) for part, factor in pairs for each in part.trees),
         )
 
-    def __call__(self, points: Points) -> Floats:
+    def smooth(self, points: Points) -> Floats:
+        """Return the function without its trees."""
         total = np.full(len(points), self.constant)
         for mesh, values in self.terms:
             total += interpolate(values, mesh.corners(points))
-        for trees in self.trees:
-            total += trees(points.columns)
         return total
+
+    def __call__(self, points: Points) -> Floats:
+        return sum((trees(points.columns) for trees in self.trees), self.smooth(points))

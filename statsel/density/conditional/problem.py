@@ -107,7 +107,9 @@ class ConditionalProblem(ModelProblem):
             binned = self._count(folds)
             folds = binned.labels
         choice = choose(self.families, binned, fit, partial(conditional_splits, fit.scheme, binned, fit.seed, folds))
-        parts, outcomes = (choice.estimate(), binned.line.atoms, atom_logits(binned, fit.seed)), binned.line.outcomes
+        curve, outcomes = choice.estimate(), binned.line.outcomes
+        logits = atom_logits(binned, curve.standardiser.location, fit.seed)
+        parts = curve, binned.line.atoms, logits
         fields = result_fields(fit, binned, choice)
         fields |= {
             "axis": present(binned.line.recording).axis,
@@ -119,7 +121,7 @@ class ConditionalProblem(ModelProblem):
             else DiscreteConditionalDistribution(*parts, outcomes),
         }
         if isinstance(path := choice.paths[choice.selection.owner], TrendPath):
-            fields["doubtful"] = path.doubtful(choice.selection.index) and not any(each.varies for each in parts[2])
+            fields["doubtful"] = path.doubtful(choice.selection.index) and not any(each.varies for each in logits)
         if not self.series:
             return ConditionalResult(**fields)
         return TransitionResult(**fields, last=last_state(present(self.sample), self.formula))

@@ -10,7 +10,7 @@ from statsel.density.conditional.data import ConditionalData
 from statsel.density.conditional.families.additive import Additive
 from statsel.density.conditional.families.losses import LogitLoss
 from statsel.density.conditional.families.stacking import Fitted, stack
-from statsel.density.conditional.families.trends import LOCATION_SHARE, screened, spline_nodes, tree_rows
+from statsel.density.conditional.families.trends import LOCATION_SHARE, fitted_nodes, screened, spline_nodes, tree_rows
 from statsel.density.conditional.mesh import AdditiveFunction, Points
 from statsel.density.conditional.shapes import logistic
 
@@ -22,11 +22,13 @@ LEAST_TREE_HITS = 10
 MODELLED_ATOMS = 8  # the shares of any smaller point masses are constant
 
 
-def atom_logits(binned: ConditionalData, seed: int) -> tuple[AdditiveFunction, ...]:
+def atom_logits(binned: ConditionalData, location: AdditiveFunction, seed: int) -> tuple[AdditiveFunction, ...]:
     """Return the logit of each point mass, from the lowest, among the rows that are at no lower one."""
     if not binned.on_atoms:
         return ()
     (points, y, weights), atoms = binned.everyone(), binned.line.atoms
+    if len(binned.x) > 1 and location.terms:
+        points = points.extended(location.smooth(points))
     outcomes = np.where(np.isin(y, atoms), atoms.searchsorted(y), len(atoms))
     modelled = np.argsort(-binned.line.atom_shares)[:MODELLED_ATOMS]
     fits = fit_logits(binned, points, outcomes, weights, list(modelled), seed)[0]
@@ -49,7 +51,7 @@ def fit_logits(
         if outcome not in modelled or hits < LEAST_HITS:
             fits.append(Fitted(AdditiveFunction(level), np.full(len(hit), level)))
             continue
-        axes = screened(points, spline_nodes(binned), at_risk, hit)
+        axes = screened(points, [*spline_nodes(binned), *fitted_nodes(binned, points)], at_risk, hit)
         model = Additive.over(points, axes, level, size, LOCATION_SHARE * hits / size)
         model.dispersion, model.prior_size = 1.0, PRIOR_LOGIT
         fit = _settled(model, at_risk, LogitLoss(hit))

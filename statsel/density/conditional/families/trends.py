@@ -66,12 +66,20 @@ def spline_nodes(binned: ConditionalData) -> list[Nodes]:
     return nodes_along(binned, count // (2 if len(binned.covariates) > 2 and count > 32 else 1))
 
 
+def fitted_nodes(binned: ConditionalData, points: Points) -> list[Nodes]:
+    """Return nodes along the fitted location, if `points` have one after the conditioning variables and it varies."""
+    columns = [Covariate.of("", binned.line.axis.scale, None, each) for each in points.columns[len(binned.x) :]]
+    return [Nodes(len(binned.x), each.spaced(16)) for each in columns if each.span]
+
+
 def tree_rows(binned: ConditionalData, points: Points, y: Floats, weights: Floats, seed: int) -> TreeRows | None:
     """Return the rows to grow trees on, if there are variables to interact and rows enough to show it."""
     if sum(each.span > 0 for each in binned.covariates) < 2 or weights @ weights > 1 / LEAST_TREE_ROWS:
         return None
     times = binned.labels if binned.gap and len(y) == len(binned.y) else None
-    sample = TreeRows.of(binned, points.columns, y, weights, times, seed)
+    sample = TreeRows.of(binned, points.columns[: len(binned.x)], y, weights, times, seed)
+    for fitted in points.columns[len(binned.x) :]:
+        sample = sample.extended(fitted)
     return sample if sample.splittable else None
 
 
@@ -150,9 +158,8 @@ def with_trees(binned: ConditionalData, trend: Trend, sample: TreeRows, weights:
     standardiser = replace(trend.standardiser, location=location.function)
     centres = standardiser.within(location.values, binned.bounds)
     loss = ScaleLoss(np.maximum(np.abs(g - centres), 1e-3 * trend.scale))
-    points, axes = trend.model.points.extended(centres), list(trend.axes)
-    if (fitted := Covariate.of("", binned.line.axis.scale, None, centres)).span:
-        axes.append(Nodes(len(axes), fitted.spaced(16)))
+    points = trend.model.points.extended(centres)
+    axes = [*trend.axes, *fitted_nodes(binned, points)]
     start = float(weights @ np.log(loss.sizes)) + LOG_NORMAL
     logs = np.log(loss.sizes / np.exp(start - LOG_NORMAL) + 0.01)
     axes = screened(points, axes, weights, logs)
