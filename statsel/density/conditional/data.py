@@ -82,6 +82,12 @@ class ConditionalData(BinnedData):
         return train / train.sum(), held_out / held_out.sum()
 
 
+def even_rows(y: Floats, weights: Floats, count: int) -> Ints:
+    """Return `count` rows at even ranks of the response, which stand for equal weights. A heavy row repeats."""
+    order = y.argsort(kind="stable")
+    return order[weights[order].cumsum().searchsorted((np.arange(count) + 0.5) / count * weights.sum())]
+
+
 def count_conditional(
     sample: ArraySample, axis: Axis, levels: Sequence[list[Any] | None], missing: str
 ) -> ConditionalData:

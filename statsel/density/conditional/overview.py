@@ -7,7 +7,7 @@ import numpy as np
 
 from statsel.arrays import Bools, Floats, Ints
 from statsel.density.conditional.covariates import Covariate
-from statsel.density.conditional.data import ConditionalData
+from statsel.density.conditional.data import ConditionalData, even_rows
 from statsel.density.conditional.distribution import ConditionalDistribution
 from statsel.density.conditional.mesh import Points
 
@@ -56,11 +56,9 @@ class Overview:
 
     @classmethod
     def of(cls, binned: ConditionalData, distribution: ConditionalDistribution) -> "Overview":
-        """Survey the rows, by their weights and in an order of their own."""
+        """Survey the rows, by their weights."""
         points, y, weights = binned.everyone()
-        order = y.argsort() if len(y) > 20 * SURVEYED_ROWS else np.lexsort((*points.columns, y))
-        count = min(len(y), SURVEYED_ROWS)
-        rows = order[weights[order].cumsum().searchsorted((np.arange(count) + 0.5) / count * weights.sum())]
+        rows = even_rows(y, weights, min(len(y), SURVEYED_ROWS))
         points, y = points.take(rows), y[rows]
         alone = cls.without_rows(binned.covariates)
         shares = _shares(distribution, points, distribution.response(np.quantile(y, PROBED_LEVELS, method="lower")))

@@ -107,20 +107,20 @@ class ConditionalProblem(ModelProblem):
             binned = self._count(folds)
             folds = binned.labels
         choice = choose(self.families, binned, fit, partial(conditional_splits, fit.scheme, binned, fit.seed, folds))
-        curve, outcomes = choice.estimate(), binned.line.outcomes
+        curve, path = choice.estimate(), choice.paths[choice.selection.owner]
         logits = atom_logits(binned, curve.standardiser.location, fit.seed)
-        parts = curve, binned.line.atoms, logits
+        distribution = ConditionalDistribution(curve, binned.line.atoms, logits)
+        if binned.line.outcomes:
+            distribution = DiscreteConditionalDistribution.of(curve, binned, calibrated=isinstance(path, TrendPath))
         fields = result_fields(fit, binned, choice)
         fields |= {
             "axis": present(binned.line.recording).axis,
             "covariates": binned.covariates,
             "atom_shares": binned.line.atom_shares,
             "reach": Reach.of(binned),
-            "distribution": ConditionalDistribution(*parts)
-            if outcomes is None
-            else DiscreteConditionalDistribution(*parts, outcomes),
+            "distribution": distribution,
         }
-        if isinstance(path := choice.paths[choice.selection.owner], TrendPath):
+        if isinstance(path, TrendPath):
             fields["doubtful"] = path.doubtful(choice.selection.index) and not any(each.varies for each in logits)
         if not self.series:
             return ConditionalResult(**fields)

@@ -25,7 +25,7 @@ RECORDS = {
     "partitioned-conditional-curve": Record(f"{_HOME}.distribution.PartitionedConditionalCurve", f"{_CURVE} cells"),
     "conditional-distribution": Record(f"{_HOME}.distribution.ConditionalDistribution", "curve atoms logits"),
     "discrete-conditional-distribution": Record(
-        f"{_HOME}.discrete.DiscreteConditionalDistribution", "curve atoms logits outcomes"
+        f"{_HOME}.discrete.DiscreteConditionalDistribution", "curve atoms logits outcomes borders thresholds"
     ),
     "conditional-input": Record(
         f"{_HOME}.problem.ConditionalProblem", "settings formula series levels", rows="sample index"

@@ -222,3 +222,10 @@ def test_plots_take_line_options(boosted, method):
     ax = getattr(boosted[1], method)(Figure().add_subplot(), color="green", lw=3, label="mine")
     assert {(line.get_color(), line.get_linewidth()) for line in ax.lines} == {("green", 3)}
     assert ax.get_legend().get_title().get_text() == "mine"
+
+
+def test_extra_zeros_keep_their_share(rng):
+    x = rng.normal(size=3000)
+    y = rng.negative_binomial(3, 3 / (3 + np.exp(1.5 + x / 2))) * (rng.random(3000) > 0.08)
+    pmf = fit({"x": x, "y": y}).pmf(np.arange(3)[:, None], {"x": x})
+    np.testing.assert_allclose(pmf.mean(axis=1), np.bincount(y)[:3] / 3000, atol=0.005)

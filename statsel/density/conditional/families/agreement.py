@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statsel.arrays import Floats, Ints
-from statsel.density.conditional.data import ConditionalData
+from statsel.density.conditional.data import ConditionalData, even_rows
 from statsel.density.conditional.families.candidates import Candidate
 from statsel.density.conditional.families.trends import Trend
 
@@ -76,9 +76,7 @@ def _probe(candidates: Mapping[str, Candidate], y: Floats, weights: Floats) -> t
     """Return rows at even ranks of the response, and the highest of each candidate, with the weights they stand for."""
     if len(y) <= PROBED_ROWS:
         return np.arange(len(y)), weights
-    order, shares = y.argsort(), np.zeros(len(y))
-    np.add.at(shares, order[weights[order].cumsum().searchsorted((np.arange(PROBED_ROWS) + 0.5) / PROBED_ROWS)], 1)
-    shares /= PROBED_ROWS
+    shares = np.bincount(even_rows(y, weights, PROBED_ROWS), minlength=len(y)) / PROBED_ROWS
     for trend in (each.trend for each in candidates.values() if each.trend.varies):
         highest = (trend.location + 3 * trend.scale).argpartition(-HIGHEST_ROWS)[-HIGHEST_ROWS:]
         shares[highest] = np.maximum(shares[highest], weights[highest])
