@@ -85,7 +85,8 @@ class ConditionalData(BinnedData):
 def even_rows(y: Floats, weights: Floats, count: int) -> Ints:
     """Return `count` rows at even ranks of the response, which stand for equal weights. A heavy row repeats."""
     order = y.argsort(kind="stable")
-    return order[weights[order].cumsum().searchsorted((np.arange(count) + 0.5) / count * weights.sum())]
+    places = (np.arange(count) + 0.5) / count * weights.sum()
+    return np.asarray(order[weights[order].cumsum().searchsorted(places)])
 
 
 def count_conditional(

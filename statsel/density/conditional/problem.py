@@ -96,6 +96,14 @@ class ConditionalProblem(ModelProblem):
         return FAMILIES.adapt(self.settings.families)
 
     def solve(self, fit: Fit) -> ConditionalResult:
+        if len(self.levels) == 1:
+            return self._solve(fit)
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1, "blas"):  # threads round sums differently, and trees would magnify that
+            return self._solve(fit)
+
+    def _solve(self, fit: Fit) -> ConditionalResult:
         if fit.scheme.method in ("penalty", "slope", "pco") and fit.scheme.penalty is None:
             raise StatselError(
                 f"method={fit.scheme.method!r} needs linear estimators, and a conditional density is a ratio. Use "

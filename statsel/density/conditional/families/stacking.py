@@ -19,7 +19,7 @@ from statsel.density.conditional.mesh import AdditiveFunction, Mesh, Nodes
 
 MOST_ROUNDS, FEW_ROUNDS = 300, 30
 RATE, FAST_RATE = 0.1, 0.25
-LEAVES, MORE_LEAVES = 12, 31  # the second for large samples
+LEAVES, MORE_LEAVES = 12, 24  # the second for large samples
 PATIENCE = 8  # rounds in which the held-out loss does not fall by PROGRESS end the boosting
 PROGRESS = 3e-4
 BAG = 0.7  # the share of the rows that one tree sees
