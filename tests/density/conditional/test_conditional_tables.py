@@ -229,3 +229,9 @@ def test_extra_zeros_keep_their_share(rng):
     y = rng.negative_binomial(3, 3 / (3 + np.exp(1.5 + x / 2))) * (rng.random(3000) > 0.08)
     pmf = fit({"x": x, "y": y}).pmf(np.arange(3)[:, None], {"x": x})
     np.testing.assert_allclose(pmf.mean(axis=1), np.bincount(y)[:3] / 3000, atol=0.005)
+
+
+def test_a_point_mass_does_not_come_back_where_it_never_occurs(rng):
+    x = rng.exponential(size=3000)
+    result = fit({"x": x, "y": np.maximum(10 * x + rng.normal(size=3000), 0)})
+    assert result.pmf(0, {"x": [2, 4, 6]}).max() < 1e-3

@@ -46,6 +46,17 @@ def _roughness(nodes: Nodes, ranked: bool) -> Floats:
     return bends.T @ bends * (count / 8) ** 4
 
 
+def _change(nodes: Nodes) -> Floats:
+    """Return the penalty of a random walk whose whole change has unit variance, or that on the spread of categories.
+
+    Unlike a ridge, it does not pull a term back toward zero where the data are silent.
+    """
+    if nodes.categorical:
+        return _roughness(nodes, ranked=True)
+    steps = np.diff(np.eye(len(nodes)), axis=0)
+    return steps.T @ steps * len(steps)
+
+
 @dataclass(eq=False)
 class _Term:
     """One variable or a pair. `penalty` is the one last chosen, in the units of the weights."""
@@ -113,7 +124,7 @@ class Additive:
     """A `constant` plus one term for each variable, and for any pairs that were added.
 
     The rows have the weight of `size` observations, of which each term may spend a `share` as degrees of freedom.
-    If the response's `dispersion` is known, as a logit's is, it is not estimated. A term's root mean square is
+    If the response's `dispersion` is known, as a logit's is, it is not estimated. A term's whole change is
     believed to be about `prior_size`, which keeps a logit finite where x separates the outcomes.
     """
 
@@ -209,8 +220,9 @@ class Additive:
         for term, block in live:
             typical, own = gram.diagonal()[block].mean(), slice(start, start := start + term.mesh.size)
             system[own, own] += 0.01 * typical * term.roughness if term.penalty is None else term.penalty
-            ridge = 1e-7 * typical + 1 / (self.size * self.prior_size**2 * term.mesh.size)
-            system[own, own] += ridge * np.eye(term.mesh.size)
+            system[own, own] += 1e-7 * typical * np.eye(term.mesh.size)
+            if np.isfinite(self.prior_size):
+                system[own, own] += _change(term.mesh.axes[0]) / (self.size * self.prior_size**2)
         found[index] = damped_solve(system, sums[index], values[index])
         return found
 

@@ -16,7 +16,7 @@ from statsel.density.conditional.shapes import logistic
 
 ROUNDS = 20
 SETTLED = 0.01  # the share of an outcome that a last step moves
-PRIOR_LOGIT = 2.5  # the likely size of one variable's effect, as in Gelman and others (2008)
+PRIOR_LOGIT = 10.0  # the likely change over a variable's whole range: enough to go from 1% to 99%
 LEAST_HITS = 5  # with fewer rows on either side, a chance is constant
 LEAST_TREE_HITS = 10
 MODELLED_ATOMS = 8  # the shares of any smaller point masses are constant
