@@ -4,6 +4,8 @@ The cells are equal around the densest part of the data, where arithmetic finds 
 follow the pilot sample and then widen geometrically, so a far value costs the bulk no resolution.
 """
 
+from statsel.data.rows import row_sums
+from statsel.data.values import PILOT_VALUES
 from dataclasses import dataclass
 from functools import partial
 
@@ -113,18 +115,29 @@ def _heaviest(found: DistinctValues) -> DistinctValues:
     return found.take(np.sort(np.argsort(-found.counts, kind="stable")[:HEAVIEST_VALUES]))
 
 
-def _values_in(grid: CountingGrid, wanted: Array, chunk: Chunk) -> DistinctValues:
-    chunk = screen(chunk)[0]
-    return _heaviest(DistinctValues.of(chunk.take(wanted[grid.locate(chunk.columns[0])[0]])))
+def _values_in(grid: CountingGrid, wanted: Array, clean: bool, chunk: Chunk) -> DistinctValues:
+    chunk = chunk if clean else screen(chunk)[0]
+    values, cells = chunk.columns[0], wanted.nonzero()[0]
+    if len(cells) > 1 or not 0 < cells[0] < grid.even or row_sums(chunk) or not len(values):
+        return _heaviest(DistinctValues.of(chunk.take(wanted[grid.locate(values)[0]])))
+    # One cell is the usual case, a point mass. Its rows are quicker counted than gathered and sorted.
+    low, first = grid.start + grid.step * (cells[0] - 1), np.sort(values[:PILOT_VALUES])
+    guess = first[min((first.searchsorted(low) + first.searchsorted(low + 3 * grid.step)) // 2, len(first) - 1)] + 0.0
+    others = values != guess
+    found = DistinctValues(np.array([guess]), np.array([[len(values) - np.count_nonzero(others)]], float))
+    others &= values > low
+    others &= values < low + 3 * grid.step
+    found += DistinctValues.of(chunk.take(others.nonzero()[0]))
+    return _heaviest(found.take(wanted[grid.locate(found.values)[0]]))
 
 
 def _add_heaviest(one: DistinctValues, other: DistinctValues) -> DistinctValues:
     return _heaviest(one + other)
 
 
-def heaviest_values(grid: CountingGrid, sample: Sample, wanted: Array) -> DistinctValues:
+def heaviest_values(grid: CountingGrid, sample: Sample, wanted: Array, census: Census) -> DistinctValues:
     """Return the most frequent values in the `wanted` cells."""
-    return sample.reduce(partial(_values_in, grid, wanted), _add_heaviest)
+    return sample.reduce(partial(_values_in, grid, wanted, census.clean), _add_heaviest)
 
 
 def thinned(grid: CountingGrid, sums: Array, reach: Floats, margin: float, census: Census) -> tuple[Cells, Array]:

@@ -22,7 +22,7 @@ def count_cells(
     sums, reach = count_on(grid, sample, census)
     heavy = DistinctValues(np.empty(0), np.empty((len(sums), 0)))
     if ties and (spikes := _spikes(grid, sums[0], reach, census)).any():
-        heavy = heaviest_values(grid, sample, spikes)
+        heavy = heaviest_values(grid, sample, spikes, census)
         heavy = heavy.take((heavy.counts > DOMINANT * sums[0, grid.locate(heavy.values)[0]]) & (heavy.counts > 1))
         for row, amounts in zip(sums, heavy.sums, strict=True):
             np.subtract.at(row, grid.locate(heavy.values)[0], amounts)

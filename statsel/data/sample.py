@@ -18,7 +18,7 @@ from statsel.data.snapshot import unchanged
 T = TypeVar("T")
 
 CHUNK_ROWS = 2**18  # few enough to stay in cache, and enough that threads seldom wait for each other
-ROWS_PER_THREAD = 2**20
+ROWS_PER_THREAD = 400_000
 MAX_THREADS = 4
 
 # Until glibc has seen a large block freed, it returns every chunk's temporaries to the system and faults them in again,

@@ -19,7 +19,7 @@ from statsel.recording.recorded import SUSPECTS, Recorded
 MOST_UNITS = 12
 UNITS = (1 / 48, 1.6)  # the range searched, in spreads: finer heaps do not show, and coarser ones are not a pattern
 EXACT_WIDTH = 1e-4  # in spreads; off any lattice, values this close count as the same
-PEAKS, TALLEST = 6, 200  # of the periodogram that are tried, and the values that it is taken over
+PEAKS, TALLEST = 4, 200  # of the periodogram that are tried, and the values that it is taken over
 EVIDENCE, SEARCH = 6.0, 4.0  # the log-likelihood that a lattice must gain, and more for the log of its possible origins
 MULTIPLE_EVIDENCE = 2.0  # or a multiple of one that is known, which needs no search
 MULTIPLES = (2, 3, 4, 5, 6, 10, 12)
@@ -188,7 +188,9 @@ def _proposals(heaps: Heaps) -> Iterator[Lattice]:
     peaks = (
         (power >= padded[:-2]) & (power > padded[2:]) & (units >= shortest) & (units <= UNITS[1] * spread)
     ).nonzero()[0]
-    for peak in peaks[np.argsort(-power[peaks] * units[peaks] ** 0.15)[:PEAKS]]:  # a harmonic is as high as its source
+    heights = power[peaks] * units[peaks] ** 0.15  # a harmonic is as high as its source
+    highest = np.argsort(-heights)[:PEAKS]
+    for peak in peaks[highest[heights[highest] > 0.7 * heights.max(initial=0)]]:
         origin = recorded.values[tall[0]] - np.angle(spectrum[peak]) / (2 * np.pi) * units[peak]
         if lattice := _sharpened(Lattice(origin, units[peak]), recorded.values[tall], weights, heaps.finest):
             yield lattice

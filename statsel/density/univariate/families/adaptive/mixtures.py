@@ -16,6 +16,7 @@ from statsel.density.univariate.families.adaptive.parametric import STRAYS, Para
 MOST_COMPONENTS = 12
 STEPS = 7  # of scoring after each new component
 NEAR_MISS = 0.6  # growth goes on past one component that fails to pay, if it earns this share of its price
+SETTLED = 0.4  # or fewer, once a step gains less than about half this in log-likelihood
 DAMPING, RELAXATION = 0.3, 0.4  # the damping of the first step, and its factor from one step to the next
 LEAST_SPREAD = 0.3  # a prior keeps components from shrinking far below this share of the densest stretch's spread
 WARP_PRIOR_COST = 1.5
@@ -76,11 +77,7 @@ class Mixtures:
         densest = min(int(binning.edges.searchsorted(0.0)), len(binning.widths) - 1)
         prior_spread = LEAST_SPREAD * widths[:, densest, None] / binning.widths[densest]
         sizes = widths * exposure / exposure.mean()
-        least = np.log(
-            0.6 * np.quantile(widths, 0.02, axis=1, keepdims=True)
-            if binning.coarse
-            else 0.6 * widths.min(axis=1, keepdims=True)
-        )
+        least = np.log(0.6 * np.sort(widths)[:, [widths.shape[1] // 50 if binning.coarse else 0]])
         truncated = any(binning.closed) or bool(np.ptp(exposure))
         period = float(binning.edges[-1] - binning.edges[0]) if binning.circular else None
         return cls(
@@ -154,7 +151,7 @@ class Mixtures:
         fits, _, size = theta.shape
         slopes = np.empty((fits, 3, size, len(counts)))  # of the counts in each parameter; a mean moves in its sd
         jacobian, parts = slopes.reshape(fits, 3 * size, -1), slopes[:, 0]
-        damping, floor = DAMPING, STRAYS / len(counts)
+        settled, damping, floor = False, DAMPING, STRAYS / len(counts)
         stiffness = np.multiply.outer(self.tied[scales] * 30 * counts.sum(), np.eye(size) - 1 / size)
         theta[:, 2] += self.tied[scales, None] * (theta[:, 2].mean(axis=1, keepdims=True) - theta[:, 2])
         for step in range(steps + 1):
@@ -166,7 +163,7 @@ class Mixtures:
             )
             np.multiply(parts, z, out=slopes[:, 1])
             np.multiply(parts, squares - 1, out=slopes[:, 2])
-            if step == steps:
+            if step == steps or settled:
                 break
             means = parts.sum(axis=1) + floor
             ratio, masses, narrowness = counts / means, parts.sum(axis=2), (prior_spread * precision) ** 2
@@ -181,6 +178,7 @@ class Mixtures:
             change = np.linalg.solve(information, gradient.reshape(fits, -1, 1)).reshape(theta.shape)
             change /= np.maximum(np.abs(change * _STEP_LIMITS).max(axis=1, keepdims=True), 1)
             change[:, 2] += self.tied[scales, None] * (change[:, 2].mean(axis=1, keepdims=True) - change[:, 2])
+            settled = bool(np.einsum("mpk,mpk->m", change, gradient).max() < SETTLED)
             change[:, 1] /= precision
             theta = theta + change
             np.maximum(theta[:, 2], least, out=theta[:, 2])
