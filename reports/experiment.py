@@ -25,6 +25,10 @@ print(lift.summary())
 
 (HERE / "output").mkdir(exist_ok=True)
 labels = {"revenue": "revenue per visit", "seconds": "time to leave (seconds)"}
-report = ss.Report([lift, levels], title="Two new checkouts (simulated data)", labels=labels)
+report = ss.Report(
+    [("Did the new designs help?", lift), ("Each design on its own", levels)],
+    title="Two new checkouts (simulated data)",
+    labels=labels,
+)
 for suffix in ("html", "pdf"):
     report.save(HERE / "output" / f"experiment.{suffix}")

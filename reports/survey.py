@@ -17,6 +17,7 @@ by_type = ss.RobustMean.from_formula("pupils + score ~ type", schools, weights="
 print("Without the weights:", schools[["pupils", "score"]].mean(), state.summary(), sep="\n")
 
 (HERE / "output").mkdir(exist_ok=True)
-report = ss.Report([state, by_type, by_type.pairwise()], title="The size and the scores of California's schools")
+sections = [("The whole state", state), ("Each type of school", by_type), ("Do the types differ?", by_type.pairwise())]
+report = ss.Report(sections, title="The size and the scores of California's schools")
 for suffix in ("html", "pdf"):
     report.save(HERE / "output" / f"survey.{suffix}")

@@ -87,7 +87,8 @@ def _finding(result: "RobustMeanResult", bounds: Any, column: int) -> str | None
     what = wording.quantity(matrix, column, share=share, robust=robust, guarantee=result.guarantee)
     if k <= 2 or len(figures) == 1:
         return f"The {what} is {' and '.join(figures)}."
-    return f"Over the {k:,} groups of {matrix.grouping}, the {what} runs from {figures[0]} to {figures[1]}."
+    opening = "The" if column else f"Over the {k:,} groups of {matrix.grouping}, the"
+    return f"{opening} {what} runs from {figures[0]} to {figures[1]}."
 
 
 def _findings(result: "RobustMeanResult") -> list[str]:
@@ -138,14 +139,15 @@ def section(result: "RobustMeanResult") -> Section:
     """Return the section of a report."""
     (means, pull), (paragraph, references) = _tables(result), _methods(result)
     means, pull = (replace(table, header=wording.in_words(list(table.header), result.alpha)) for table in (means, pull))
+    counts, method = wording.counts_and_method(_head(result))
     return Section(
         title=_title(result),
         findings=_findings(result),
-        data=Facts("Data and method", _head(result)),
+        data=Facts("Data", counts),
         notes=result.notes,
         figures=[_figure(result)],
         tables=[means],
-        diagnostics=[pull],
+        diagnostics=[Facts("Method", method), pull],
         methods=paragraph,
         references=references,
         provenance=Provenance(result.call, result.seed, result.data_hash),

@@ -229,14 +229,15 @@ def summary(result: "MultipleTestResult") -> Summary:
 def section(result: "MultipleTestResult") -> Section:
     """Return the section of a report."""
     paragraph, references = _methods(result)
+    counts, method = wording.counts_and_method(_head(result))
     return Section(
         title=_title(result),
         findings=findings(result),
-        data=Facts("Data and procedure", _head(result)),
+        data=Facts("Data", counts),
         notes=result.notes,
         figures=_figures(result),
         tables=[_hypotheses_table(result, for_report=True)],
-        diagnostics=[*_rates(result), *_steps_table(result)],
+        diagnostics=[Facts("Procedure", method), *_rates(result), *_steps_table(result)],
         methods=paragraph,
         references=references,
         provenance=Provenance(result.call, result.seed, result.data_hash),

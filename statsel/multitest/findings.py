@@ -50,7 +50,7 @@ def _clauses(effects: Effects, positions: list[int]) -> str:
 
 
 def _sentence(clause: str) -> str:
-    return f"{clause[:1].upper()}{clause[1:]}."
+    return f"In all, {clause}." if clause[:1].isdigit() else f"{clause[:1].upper()}{clause[1:]}."
 
 
 def _of_pvalues(result: "MultipleTestResult") -> str:

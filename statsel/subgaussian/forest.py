@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MOST_NAMED = 30  # rows that get a name each
 MOST_PANELS = 6
-LONGEST_TICK = 28  # characters, as in a report
+LONGEST_TICK = 44  # characters, as in a report
 MOST_POINTS = 4_000  # more are thinned, or drawn as an image
 WIDTH, PANEL, ROW, KEY = 6.4, 0.62, 0.2, 0.3  # inches: the figure, a panel's axis, each of its rows, and the legend
 OVERHANG = 4.0  # an interval is cut off at this many typical widths beyond the estimates

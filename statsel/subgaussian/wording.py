@@ -93,6 +93,12 @@ def in_words(header: list[str], alpha: float) -> list[str]:
     return [words.get(name, name) for name in header]
 
 
+def counts_and_method(head: list[tuple[str, Any]]) -> tuple[list[tuple[str, Any]], list[tuple[str, Any]]]:
+    """Split the head of a summary into the counts that open it, and the settings for a report's appendix."""
+    at = [name for name, _ in head].index("Method")
+    return head[:at], head[at:]
+
+
 def percent(share: float) -> str:
     """Return a level as a percentage, with all of its digits."""
     return f"{100 * share:.12g}%"
@@ -175,7 +181,9 @@ def data_notes(matrix: Matrix, found: Summaries, *, plain_means: bool) -> list[s
     if matrix.weighted:
         fullest = int(matrix.counts.sum(axis=0).argmax())
         effective = np.where(found.n > 0, found.size, 0).reshape(len(matrix.names), -1)[fullest].sum()
-        notes.append(f"{Weighting(matrix.counts[:, fullest].sum(), effective)} Errors are those of a survey.")
+        rows = matrix.counts[:, fullest].sum()
+        lost = f"{Weighting(rows, effective)} " if round(effective) < rows else ""
+        notes.append(f"{lost}The rows are weighted, and errors are those of a survey.")
     if matrix.reduced is not None:
         notes += matrix.reduced.far
     elif matrix.values is not None:

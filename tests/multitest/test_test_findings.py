@@ -35,7 +35,7 @@ def test_a_lift_is_quoted_with_its_direction_size_and_interval(shop):
     count, effects, rest = result.to_document().findings
     means, (lower, upper) = shop.groupby("arm").mean(), result.bounds()
     slower, more = effects.split("; ")
-    assert count.startswith("2 of the 4 comparisons with control") and rest.startswith("Chance could explain")
+    assert count.startswith("In all, 2 of the 4 comparisons with control") and rest.startswith("Chance could explain")
     assert "mean of seconds" in slower and "lower in C than in control" in slower
     assert "rate of bought" in more and "higher in B than in control" in more
     want = 100 * (np.array([means.loc["B", "bought"] / means.loc["control", "bought"], lower[0], upper[0]]) - 1)
