@@ -17,8 +17,8 @@ from statsel.density.conditional.families.boosting import TreeRows, silence
 from statsel.density.conditional.families.losses import Loss
 from statsel.density.conditional.mesh import AdditiveFunction, Mesh, Nodes
 
-MOST_ROUNDS, FEW_ROUNDS = 300, 30
-RATE, FAST_RATE = 0.1, 0.25
+MOST_ROUNDS = 300
+RATE, FAST_RATE = 0.1, 0.25  # the second for large samples
 LEAVES, MORE_LEAVES = 12, 24  # the second for large samples
 PATIENCE = 8  # rounds in which the held-out loss does not fall by PROGRESS end the boosting
 PROGRESS = 3e-4
@@ -100,19 +100,15 @@ def _ridge(sample: TreeRows, loss: Loss, start: Floats) -> Fitted:
 def _boosted(sample: TreeRows, loss: Loss, start: Fitted, near: Floats) -> Fitted:
     """Add trees to `start` (Friedman, 2001): the mean of the sums that are grown without each fold.
 
-    `near` are good fitted values, which set the unit of the trees. A large sample is tried in long steps, and again
-    in short ones if a few long ones were all that it bore.
+    `near` are good fitted values, which set the unit of the trees.
     """
     if not sample.splittable:
         return start
     trust, residuals = loss.working(near)
     unit = float(np.average(np.abs(residuals), weights=trust * sample.weights)) or 1.0
-    with ThreadPoolExecutor(len(sample.held_out), initializer=silence) as pool:
-        for rate in (FAST_RATE, RATE)[not sample.large :]:
-            folds = [_Fold(sample, number, loss, start.values, unit, rate) for number in range(len(sample.held_out))]
-            values, counts = _descend(folds, pool.map if sample.large else map)
-            if not 0 < max(counts) < FEW_ROUNDS:
-                break
+    folds = [_Fold(sample, number, loss, start.values, unit) for number in range(len(sample.held_out))]
+    with ThreadPoolExecutor(len(folds), initializer=silence) as pool:
+        values, counts = _descend(folds, pool.map if sample.large else map)
     trees = sample.trees([fold.grower.text(count) for fold, count in zip(folds, counts, strict=True)])
     if trees is None:
         return start
@@ -122,14 +118,14 @@ def _boosted(sample: TreeRows, loss: Loss, start: Fitted, near: Floats) -> Fitte
 class _Fold:
     """Trees that grow without the `rows` of one fold. They have their own random numbers, so threads change nothing."""
 
-    def __init__(self, sample: TreeRows, number: int, loss: Loss, start: Floats, unit: float, rate: float) -> None:
+    def __init__(self, sample: TreeRows, number: int, loss: Loss, start: Floats, unit: float) -> None:
         self.loss, self.start, self.unit, self.weights = loss, start, unit, sample.weights
         self.rows, self.kept = sample.held_out[number].nonzero()[0], sample.weights * ~sample.held_out[number]
         self.values, self.rng = start[self.rows], np.random.default_rng([sample.seed, number])
         self.bags = (self.rng.random(2 * len(sample)) < BAG).astype(float)
         self.grower = sample.grower(
             number,
-            learning_rate=rate,
+            learning_rate=FAST_RATE if sample.large else RATE,
             num_leaves=MORE_LEAVES if sample.large else LEAVES,
             min_sum_hessian_in_leaf=loss.LEAST_LEAF,
             lambda_l2=LEAF_PRIOR,
