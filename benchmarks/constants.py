@@ -7,22 +7,24 @@ import numpy as np
 from known_densities import SIZES, TRUTHS, error, geometric_mean, samples
 
 from statsel import DensitySelection
-from statsel.density.univariate.families.adaptive import binning, mixtures, smoother
+from statsel.binning import shape
 from statsel.density.univariate.families.adaptive import filter_bank as bands
+from statsel.density.univariate.families.adaptive import mixtures, smoother
 from statsel.selection import paths
 
 # The module that reads a constant, its name, the family that it serves, and values to try.
 TRIALS = [
     (paths, "DEFAULT_FACTOR", "kernel", (1.0, 1.5)),
-    (smoother, "PENALTY_PER_PARAMETER", "auto", (1.3, 2.1)),
-    (smoother, "PENALTY_GROWTH", "auto", (0.0, 0.3)),
+    (smoother, "PENALTY_PER_PARAMETER", "auto", (1.1, 1.8)),
+    (smoother, "PENALTY_GROWTH", "auto", (0.1, 0.45)),
     (smoother, "TEMPERATURE", "auto", (1.0, 2.0)),
     (smoother, "PLAIN_SHARE", "auto", (0.0, 0.4)),
     (smoother, "THRESHOLD", "auto", (1.3, 2.5)),
     (smoother, "THRESHOLD_GROWTH", "auto", (0.2, 1.5)),
     (smoother, "OPTIMISM_FACTOR", "auto", (0.6, 1.3)),
     (bands, "WINDOW", "auto", (2.5, 8.0)),
-    (binning, "EDGE_POWER", "auto", (1.1, 1.5)),
+    (shape, "EDGE_POWER", "auto", (1.1, 1.5)),
+    (mixtures, "PROMISE", "auto", (0.0, 0.8)),
     (mixtures, "STEPS", "auto", (3, 12)),
     (mixtures, "NEAR_MISS", "auto", (0.0, 1.0)),
 ]

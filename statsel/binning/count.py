@@ -19,8 +19,8 @@ from statsel.recording.axis import Axis, on_turn
 from statsel.recording.findings import PointMasses
 from statsel.recording.intervals import Intervals, Spreading
 from statsel.recording.lattice import Lattice, find_lattice
-from statsel.recording.model import Recording, find_recording
-from statsel.recording.outcomes import MOST_UNEVEN, find_outcomes
+from statsel.recording.model import MOST_TABULATED, Recording, find_recording
+from statsel.recording.outcomes import find_outcomes
 from statsel.recording.recorded import Recorded
 
 NO_CUTS = np.empty(0)
@@ -65,7 +65,7 @@ def is_discrete(sample: Sample, axis: Axis) -> bool:
         return False
     lattice = _lattice(found, axis)
     recorded = _regrouped(found, lattice) if lattice else Recorded.of(found.values, found.sums, None)
-    if len(recorded.values) <= MOST_UNEVEN and not axis.period:
+    if len(recorded.values) <= MOST_TABULATED and not axis.period:
         return find_recording(recorded, axis, 0.0, fixed=False).outcomes is not None
     return complete and find_outcomes(recorded, axis, fixed=False) is not None
 

@@ -4,8 +4,6 @@ The cells are equal around the densest part of the data, where arithmetic finds 
 follow the pilot sample and then widen geometrically, so a far value costs the bulk no resolution.
 """
 
-from statsel.data.rows import row_sums
-from statsel.data.values import PILOT_VALUES
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,9 +12,9 @@ import numpy as np
 from statsel.arrays import Array, Floats, Ints
 from statsel.binning.cells import Cells
 from statsel.binning.shape import finest_scale
-from statsel.data.rows import Census, screen, sum_by_cell
+from statsel.data.rows import Census, row_sums, screen, sum_by_cell
 from statsel.data.sample import Chunk, Sample
-from statsel.data.values import DistinctValues
+from statsel.data.values import PILOT_VALUES, DistinctValues
 from statsel.recording.lattice import Lattice
 
 CELLS_PER_SCALE = 400  # across a standard deviation of the densest stretch; half as many below a million rows

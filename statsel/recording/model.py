@@ -34,7 +34,7 @@ EVEN_GAPS = 0.6  # the shorter of two gaps over the longer; between copies it av
 BLUR_COST = 0.004  # the squared error of cells one standard deviation wide, in units of one observation's variance
 SPREADING_SHARE = 0.8  # of the allowance for the cdf, which leaves some for smoothing
 UNSEEN_ROWS = 5  # the rows that must be missed beyond the last outcome for it to be the last possible
-TABLE_NOISE = 10.0  # a few even values that are so much noisier than rounding leaves them are discrete
+TABLE_NOISE, MOST_TABULATED = 10.0, 60  # so few values, so much noisier than rounding leaves them, are discrete
 NOTED_NOISE, NOTED_SHARE = 1.5, 0.03  # less is allowed for without a word
 
 
@@ -104,7 +104,10 @@ def find_recording(recorded: Recorded, axis: Axis, turn: float, noise: float = 1
     rounded = [Rounding(axis, unit)] if unit else []
     factor = float(np.mean(found.noise * found.recorded.counts) / found.recorded.counts.mean())
     undeclared = axis.discrete is None and axis.resolution is None and not (axis.period or fixed)
-    if undeclared and has_few_values(recorded) and (factor > TABLE_NOISE or found.holes):  # no smooth curve lies behind
+    jagged = (
+        has_few_values(recorded, MOST_TABULATED) if factor > TABLE_NOISE else found.holes and has_few_values(recorded)
+    )
+    if undeclared and jagged:  # no smooth curve lies behind
         return _discrete(recorded, Outcomes(recorded.values, False), axis, nothing)
     noisy = [Overdispersion(factor)] if factor > NOTED_NOISE else []
     return replace(found, findings=[*(found.findings or rounded), *noisy])

@@ -102,10 +102,10 @@ def _is_table(recorded: Recorded, *, count: bool) -> bool:
     return has_few_values(recorded) and bool(scores or levels or not _is_even(recorded))
 
 
-def has_few_values(recorded: Recorded) -> bool:
+def has_few_values(recorded: Recorded, most: int = MOST_UNEVEN) -> bool:
     """Whether the values are few enough to tabulate, and a new row would seldom bring a new one."""
     counts = recorded.counts
-    return bool(len(counts) <= MOST_UNEVEN and (counts == 1).sum() <= UNSEEN * counts.sum())
+    return bool(len(counts) <= most and (counts == 1).sum() <= UNSEEN * counts.sum())
 
 
 def _is_even(recorded: Recorded) -> bool:

@@ -28,7 +28,13 @@ class Prediction:
         return self.distribution.pdf(self.x)
 
     def conf_int(self, alpha: float = 0.05) -> Floats:
-        """Return the lower and upper limit for each point, in two columns. They always hold the estimate."""
+        """Return the lower and upper limit for each point, in two columns. They always hold the estimate.
+
+        Parameters
+        ----------
+        alpha
+            The chance that an interval misses the true density.
+        """
         x, density, (low, high) = self.x, self.predicted_mean, self.axis.support
         if self.axis.period:
             x = on_turn(x, self.band.knots[0], self.axis.period)
@@ -38,7 +44,13 @@ class Prediction:
         return np.column_stack([np.minimum(lower, density), np.maximum(upper, density)])
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return `density`, `ci_lower` and `ci_upper`, indexed by the points."""
+        """Return `density`, `ci_lower` and `ci_upper`, indexed by the points.
+
+        Parameters
+        ----------
+        alpha
+            The chance that an interval misses the true density.
+        """
         lower, upper = self.conf_int(alpha).T
         index = pd.Index(self.axis.scale.from_number(self.x), name=self.axis.name)
         return pd.DataFrame({"density": self.predicted_mean, "ci_lower": lower, "ci_upper": upper}, index)

@@ -26,6 +26,8 @@ def draw(binning: Binning, masses: Floats, binned: UnivariateData) -> Curve:
         return steps.cut(*binned.possible)
     if binning.coarse and len(knots) > 3:
         knots, heights = _refined(binning, heights)
+    fractions, powers = np.frexp(heights)
+    heights = np.ldexp(fractions.round(10), powers)  # so that rounding error puts no ripple on a level stretch
     ends = heights[[0, -1]]
     if binning.circular:
         ends[:] = ends.mean()

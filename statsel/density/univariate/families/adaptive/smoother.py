@@ -3,7 +3,7 @@
 Parametric fits are averaged by their penalised likelihood, and blended with a plain smooth while the data are few.
 That is a parametric start (Hjort and Glad, 1995) under Akaike weights, corrected by block thresholding (Cai, 1999).
 What that start misses is split into bands of detail, and each band is kept only where it stands clear of its noise.
-benchmarks/constants.py shows how the error responds to each constant.
+benchmarks/constants.py shows how the error responds to the main constants.
 """
 
 import math
