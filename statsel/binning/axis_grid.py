@@ -66,10 +66,6 @@ class AxisGrid:
         """Whether cells should widen toward the ends."""
         return self.length > LONG_TAILS * self.spread
 
-    @property
-    def blurred(self) -> bool:
-        """Whether the resolution is wider than the spacing of the values: for a point mass, or a unit that varies."""
-        return self.step == self.resolution > (1.01 * self.lattice.unit if self.lattice else 0)
 
     @property
     def step(self) -> float:

@@ -104,19 +104,15 @@ class Mixtures:
         found, scores = [], []
         for size in range(1, MOST_COMPONENTS + 1):
             found.append(self._as_fits(slopes))
-            scores.append(float((likelihood - penalty * found[-1].parameters).max()))
+            penalised = likelihood - penalty * found[-1].parameters
+            scores.append(float(penalised.max()))
             behind, parts = size - 1 - scores.index(max(scores)), slopes[:, 0]
             hopeless = behind > 1 or (size > 2 and scores[-1] < max(scores) - 3 * penalty * (1 - NEAR_MISS))
             if hopeless or size == MOST_COMPONENTS or 6 * (size + 1) > total:
                 break
-            (bumped, bump_gain), (split, split_gain) = (
-                self._with_bump(theta, parts, counts),
-                _with_split(theta, parts, z, counts),
-            )
-            if (
-                np.maximum(bump_gain - CHANCE_BUMP, split_gain)[(likelihood - penalty * found[-1].parameters).argmax()]
-                < PROMISE * 3 * penalty
-            ):
+            bumped, bump_gain = self._with_bump(theta, parts, counts)
+            split, split_gain = _with_split(theta, parts, z, counts)
+            if np.maximum(bump_gain - CHANCE_BUMP, split_gain)[penalised.argmax()] < PROMISE * 3 * penalty:
                 break
             theta, slopes, z = self._scored(
                 np.concatenate([bumped, split]), np.concatenate([scales, scales]), counts, STEPS
