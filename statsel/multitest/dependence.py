@@ -117,10 +117,9 @@ def of_family(groups: list[Correlated], found: Summaries, layout: Layout, tested
             return np.asarray(scores[:, second] * b - scores[:, first] * a)
 
         return differences
-    se, usable = se.reshape(-1, k)[tested], (found.n > 1).reshape(-1, k)[tested]
-    direction = np.where(
-        usable, se.max(axis=1, keepdims=True) / np.maximum(se, 1e-100 * se.max(axis=1, keepdims=True)), 0
-    )
+    errors, usable = se.reshape(-1, k)[tested], (found.n > 1).reshape(-1, k)[tested]
+    largest = errors.max(axis=1, keepdims=True)
+    direction = np.where(usable, largest / np.maximum(errors, 1e-100 * largest), 0)
     direction /= np.linalg.norm(direction, axis=1, keepdims=True)
 
     def spreads(count: int, rng: np.random.Generator) -> Floats:
