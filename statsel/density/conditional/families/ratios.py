@@ -58,11 +58,10 @@ class ConditionalRatio:
     @cached_property
     def sensitivity(self) -> float:
         """The optimism of one parameter of the trend, times n, as a share of the squared norm: 1 for a normal base."""
-        lengths = np.diff(self.edges[::SUBCELLS])
-        heights = self.masses / lengths
         low, high = self.base.ppf(np.array([0.16, 0.84]))
+        heights = self.masses * (high - low) / np.diff(self.edges[::SUBCELLS])
         roughness = np.diff(heights) ** 2 @ (1 / np.diff(self.middles))
-        return float(np.clip(roughness * (high - low) ** 2 / 2 / self._norms.sum(), 1, 8))
+        return float(np.clip(roughness / 2 / self._norms.sum(), 1, 8))
 
     def table(self, mesh: Mesh, node: Ints) -> Floats:
         """Return the weight at each node in each cell."""
