@@ -11,13 +11,15 @@ from statsel.comparison.curves import Estimate
 from statsel.comparison.log_rank import Pooled
 from statsel.density.survival.cox import cox
 
+LEAST_DF = 0.25  # with fewer, Student's quantile is in the tens of thousands, and an interval is as good as endless
+
 
 def _reach(arms: list[Arm], alpha: float) -> float:
     """Return the standard errors on each side of an estimate, by Student's law."""
     from scipy.special import stdtrit
 
     df = min(arm.df for arm in arms)
-    return float(-stdtrit(min(df, 1e9), alpha / 2)) if df else np.inf
+    return float(-stdtrit(min(df, 1e9), alpha / 2)) if df >= LEAST_DF else np.inf
 
 
 def hazard_ratio(arms: list[Arm], alpha: float, *, robust: bool) -> Estimate:
@@ -39,8 +41,9 @@ def hazard_ratio(arms: list[Arm], alpha: float, *, robust: bool) -> Estimate:
 
     later = np.repeat([0.0, 1.0], [len(arm.time) for arm in arms])[:, None]
     entry = None if arms[0].entry is None else joined("entry")
+    unit = min(arm.weights.mean() for arm in arms)  # so that the lighter arm still outweighs the vague prior
     (beta,), ((spread,),) = cox(
-        later, joined("time"), joined("event"), entry, joined("totals"), None, joined("repeats")
+        later, joined("time"), joined("event"), entry, joined("totals") / unit, None, joined("repeats")
     )
     if robust:
         total = risk_0 + np.exp(beta) * risk_1
@@ -49,7 +52,7 @@ def hazard_ratio(arms: list[Arm], alpha: float, *, robust: bool) -> Estimate:
             arm.residuals(pooled.times, score, score * np.exp(beta * group) * pooled.events / total)
             for group, (arm, score) in enumerate(zip(arms, scores, strict=True))
         ]
-        spread = spread**2 * variance(arms, residuals)
+        spread = (spread / unit) ** 2 * variance(arms, residuals)
     reach = _reach(arms, alpha) if robust else -NormalDist().inv_cdf(alpha / 2)
     with np.errstate(over="ignore"):
         return np.exp(_interval(beta, spread, reach))
@@ -66,7 +69,9 @@ def _none_in(events: Floats, odds: Floats, quiet: Arm, alpha: float) -> float:
 def restricted_mean_difference(arms: list[Arm], start: float, horizon: float, alpha: float) -> Estimate:
     """Return the second arm's mean time lived up to `horizon` less the first's (Royston and Parmar, 2013)."""
     (earlier, influence_0), (later, influence_1) = (arm.restricted_mean(start, horizon) for arm in arms)
-    return _interval(later - earlier, variance(arms, [-influence_0, influence_1]), _reach(arms, alpha))
+    span = horizon - start or 1.0  # the unit in which influences are squared
+    spread = variance(arms, [-influence_0 / span, influence_1 / span])
+    return span * _interval((later - earlier) / span, spread, _reach(arms, alpha))
 
 
 def _interval(estimate: float, spread: float, reach: float) -> Estimate:

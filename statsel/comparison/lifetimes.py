@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from statsel.arrays import Floats
+from statsel.arrays import Floats, Ints
 from statsel.binning.in_memory import usable_rows
 from statsel.comparison.arms import WELL_OBSERVED, Arm
 from statsel.comparison.curves import Curve, Estimate, difference, discount, share_interval
@@ -24,6 +24,8 @@ from statsel.data.sample import ArraySample, Chunk
 from statsel.density.reading import row_weights
 from statsel.density.survival.terms import SurvTerms, Times
 from statsel.errors import StatselError, TooLittleData, present
+
+LEAST_WEIGHT = 1e-7  # of a row beside its group's heaviest, and of that beside the heaviest of all
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,7 +74,7 @@ class Lifetimes(Subject):
                 "Check that coding, or follow the subjects for longer."
             )
         if rows.weights is not None:
-            rows = rows._replace(weights=rows.weights / rows.weights.mean())
+            rows = rows._replace(weights=_conditioned(rows.weights, rows.columns[2].astype(np.intp)))
         members = rows_by_label(Labels("", rows.columns[2].astype(np.intp), groups.levels))
         arms = [_arm(rows.take(own), times.entry is not None, clusters is not None) for own in members if len(own)]
         n_eff = sum(arm.totals.sum() ** 2 / max(arm.totals @ arm.weights, 1e-300) for arm in arms)
@@ -132,6 +134,15 @@ class Lifetimes(Subject):
 
     def quantile_differences(self, pair: Pair, q: Floats, z: float) -> Estimate:
         return difference(*(self.curves[group].quantiles(q, z) for group in pair[::-1]))
+
+
+def _conditioned(weights: Floats, group: Ints) -> Floats:
+    """Return weights of mean 1. Those that risk sets would lose in rounding error are raised, and stay negligible."""
+    largest = np.zeros(group.max() + 1)
+    np.maximum.at(largest, group, weights)
+    within, between = weights / largest[group], (largest / largest.max())[group]
+    weights = np.maximum(within, LEAST_WEIGHT) * np.maximum(between, LEAST_WEIGHT)
+    return np.asarray(weights / weights.mean())
 
 
 def _arm(rows: Chunk, delayed: bool, clustered: bool) -> Arm:

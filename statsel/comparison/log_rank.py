@@ -11,6 +11,7 @@ from statsel.comparison.contrast import Contrast
 from statsel.comparison.resampling import UNITS, Resampler, SignFlips, contrasted, local_weights
 from statsel.comparison.scales import Scales, cell_starts
 from statsel.density.survival.kaplan_meier import RiskSets
+from statsel.numerics.leverage import residual_room
 
 LEAST_SHARE = 0.02  # of a group at risk; a risk up to a later time is all but certain in every group
 
@@ -110,7 +111,11 @@ class RiskSetDraws(Resampler):
 
 
 def score_flips(arms: list[Arm], pooled: Pooled, rng: np.random.Generator) -> SignFlips:
-    """Return the resampler of weighted or clustered times, which flips the log-rank scores of Lin and Wei (1989)."""
+    """Return the resampler of weighted or clustered times, which flips the log-rank scores of Lin and Wei (1989).
+
+    A unit that is much of the weight at risk pulls the pooled hazard toward its own events, which hides its score. So
+    scores are scaled for their leverage, as are the residuals of weighted means.
+    """
     units, amounts, pieces = _units(arms, rng)
     hazard, groups, cells = pooled.events / pooled.at_risk, contrasted(len(arms)), len(pooled.starts)
     cell_of = np.repeat(np.arange(cells + 1), np.diff(np.r_[pooled.starts, len(hazard), len(hazard) + 1]))
@@ -126,6 +131,15 @@ def score_flips(arms: list[Arm], pooled: Pooled, rng: np.random.Generator) -> Si
         beyond = by_cell_and_unit(until, unit, amount)[:0:-1].cumsum(axis=0)[::-1]
         return np.asarray(beyond * pooled.by_cell(steps)[:, None] + by_cell_and_unit(until, unit, amount * part)[:-1])
 
+    leverage = np.zeros((cells, len(pieces)))
+    for arm, unit in zip(arms, units, strict=True):
+        sets = RiskSets(pooled.times, arm.time, arm.entry)
+        leverage += lived(sets.until, unit, arm.totals, hazard)
+        if sets.since is not None:
+            leverage -= lived(sets.since, unit, arm.totals, hazard)
+    leverage /= pooled.by_cell(pooled.events)[:, None] * pieces
+    room = residual_room(leverage, (np.square(leverage) @ pieces)[:, None])
+
     def influence(index: int) -> Floats:
         share, total = arms[groups[index]].table(pooled.times)[0] / pooled.at_risk, np.zeros((cells, len(pieces)))
         for group, (arm, unit, amount) in enumerate(zip(arms, units, amounts, strict=True)):
@@ -135,7 +149,7 @@ def score_flips(arms: list[Arm], pooled: Pooled, rng: np.random.Generator) -> Si
             total -= lived(sets.until, unit, amount, score * hazard)
             if sets.since is not None:
                 total += lived(sets.since, unit, amount, score * hazard)
-        return total
+        return np.asarray(total / np.sqrt(room))
 
     squares = [_event_sums(arm, pooled.times, arm.totals * arm.weights) for arm in arms]
     excess, noise, everyone = [], np.zeros((len(groups), 2, cells)), np.sum(squares, axis=0)

@@ -44,7 +44,8 @@ class Weighting(Finding):
     n_eff: float
 
     def __str__(self) -> str:
-        return f"With their weights, the {self.rows:,.0f} rows count as {self.n_eff:,.0f} equal observations."
+        worth = f"{self.n_eff:,.0f} equal observations" if self.n_eff >= 1.5 else "one observation"
+        return f"With their weights, the {self.rows:,.0f} rows count as {worth}."
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,11 @@ import numpy as np
 from statsel.arrays import Array, Floats, Ints
 from statsel.data.matrix import Matrix
 from statsel.errors import present
+from statsel.numerics.leverage import residual_room
 
 CHUNK_ENTRIES = 2**16  # a chunk's dozen temporaries stay in cache
 FEWEST_CHUNK_ROWS = 64
-LEAST_ROOM = 1e-12  # of 1 - 2h + S, which vanishes when one unit has all the weight
+LEAST_SPREAD = 1e-5  # of 1 - S; below it 1 - 2h + S is lost in rounding error, and the units are as good as one
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +139,17 @@ class Totals:
         """S, the sum of the squared shares: one over Kish's effective sample size."""
         return np.square(self.norm / np.where(self.weight > 0, self.weight, 1))
 
+    @property
+    def several(self) -> Array:
+        """Whether more than one unit has weight enough to show a variance."""
+        return np.asarray((self.count > 1) & (1 - self.concentration > LEAST_SPREAD))
+
     def residuals(self, units: Units) -> tuple[Floats, Floats, Floats]:
         """Return each unit's share h, its residual in spans, and 1 - 2h + S."""
         groups = units.groups
         share = units.own_weights / np.where(self.weight > 0, self.weight, 1)[groups]
         residual = np.nan_to_num((units.values - self.mean[groups]) / self.span[groups])
-        return share, residual, np.maximum(1 - 2 * share + self.concentration[groups], LEAST_ROOM)
+        return share, residual, residual_room(share, self.concentration[groups])
 
     def influence(self, units: Units) -> Floats:
         """Return what each unit adds to the error of its mean, in spans. The squares sum to its variance."""
@@ -183,7 +189,7 @@ class Totals:
             se = np.where(self.high > self.low, self.span * np.sqrt(squares), 0)
             skewness = np.where(se > 0, np.nan_to_num(cubes / squares**1.5), 0)
         df = np.clip(np.nan_to_num(df), 1, np.maximum(self.count - 1, 1))
-        return np.where(self.count > 1, se, np.nan), df, np.clip(skewness, -1, 1)
+        return np.where(self.several, se, np.nan), df, np.clip(skewness, -1, 1)
 
     def description(self, sums: Floats) -> tuple[Floats, Floats]:
         """Return the standard deviations of the values, and their means without the farthest one."""
@@ -192,4 +198,4 @@ class Totals:
             sd = self.span * np.sqrt(sums[0] / (1 - self.concentration))
             share = np.where(upper, sums[10] / sums[9], sums[8] / sums[7])
             without = self.mean - (np.where(upper, self.high, self.low) - self.mean) * share / (1 - share)
-        return np.where(self.count > 1, sd, np.nan), np.where(self.count > 1, without, np.nan)
+        return np.where(self.several, sd, np.nan), np.where(self.several, without, np.nan)

@@ -57,7 +57,8 @@ def test_copies_of_a_row_in_one_cluster_add_nothing():
         assert getattr(copied, table)().to_numpy() == pytest.approx(getattr(alone, table)().to_numpy(), rel=0.04)
 
 
-def test_the_clusters_scores_add_up_to_the_log_rank_excess():
+def test_the_clusters_scores_add_up_to_the_log_rank_excess(monkeypatch):
+    monkeypatch.setattr("statsel.comparison.log_rank.residual_room", lambda *_: 1.0)  # before scaling for leverage
     rng = np.random.default_rng(1)
     frame = trial(rng.exponential(size=(3, 500)), rng.exponential(3, (3, 500)), rng.uniform(0, 0.4, 1500))
     options = {"weights": rng.uniform(1, 3, len(frame)), "cluster": rng.integers(30, size=len(frame))}

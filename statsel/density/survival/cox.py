@@ -8,6 +8,7 @@ from statsel.density.survival.newton import FIXED, Prior, Quadratic, maximise
 
 VAGUE = 100.0  # the prior standard deviation per unit of a column, which keeps a level with no events finite
 MOST_TIES = 32  # Efron's sum over more tied events than these is taken at this many points
+MOST_LEVERAGE = 1 - 1e-6
 
 
 def cox(
@@ -22,7 +23,8 @@ def cox(
     """Return the log hazard ratios of the columns of `X`, which should be of about unit size, and their covariance.
 
     `weights` count repeats of a row. For sampling weights, also give each row's sum of squared weights in `squares`
-    and its number of repeats in `counts`; the covariance is then the sandwich of Binder (1992).
+    and its number of repeats in `counts`; the covariance is then the sandwich of Binder (1992), with the
+    correction of MacKinnon and White (1985).
     """
     weights = np.ones(len(time)) if weights is None else weights
     counts = weights if counts is None else counts
@@ -63,4 +65,9 @@ def cox(
     means, weights = totals / np.maximum(at_events(weights), 1e-300)[:, None], np.maximum(weights, 1e-150)
     scores = (sets.met(means * hazards[:, None]) - X * sets.met(hazards)[:, None]) * (risk / weights)[:, None]
     scores[happened] += X[happened] - means[when]
+    # A heavy row pulls both the baseline and the coefficients toward itself, so its score is scaled for its leverage.
+    met = np.maximum(sets.met(hazards), 1e-150)
+    centred = X - sets.met(means * hazards[:, None]) / met[:, None]
+    leverage = (weights / weights.sum() + risk * met * ((centred @ covariance) * centred).sum(axis=1)) / counts
+    squares = squares / np.square(1 - np.minimum(leverage, MOST_LEVERAGE))
     return beta, covariance @ ((scores.T * squares) @ scores + np.eye(len(beta)) / VAGUE**2) @ covariance

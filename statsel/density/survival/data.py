@@ -54,7 +54,13 @@ class SurvivalData(BinnedData):
     @cached_property
     def kaplan_meier(self) -> KaplanMeier:
         """The unsmoothed estimate, of an event of any cause."""
-        return KaplanMeier.of(self.time, self.cause, self.entry, self.weight, self.sum_sq_weights)
+        rows = self.time, self.cause, self.entry, self.weight, self.sum_sq_weights
+        return KaplanMeier.of(*rows).surveyed(*rows) if self.surveyed else KaplanMeier.of(*rows)
+
+    @cached_property
+    def surveyed(self) -> bool:
+        """Whether the rows have unequal sampling weights."""
+        return not np.allclose(self.weight * self.n_eff, self.sum_sq_weights * self.n_eff**2, rtol=1e-4)
 
     def cause_shares(self, times: Floats) -> Floats:
         """Return each cause's share of the events at some of the event times, a row for each cause."""

@@ -1,12 +1,15 @@
 """Risk sets, and the estimates that need no smoothing (Kaplan and Meier, 1958; Aalen and Johansen, 1978)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from statsel.arrays import Array, Floats, Ints
 from statsel.data.values import run_starts
+from statsel.numerics.leverage import residual_room
+
+NEGLIGIBLE = 1e-12  # of the greatest weight at risk
 
 
 class RiskSets:
@@ -33,12 +36,16 @@ class RiskSets:
 
 @dataclass(frozen=True, eq=False)
 class KaplanMeier:
-    """At each distinct event time: the weight `at_risk`, that of the `events`, and the events' squared weights."""
+    """At each distinct event time: the weight `at_risk`, that of the `events`, and the events' squared weights.
+
+    With sampling weights, `robust` is the jackknife's variance of log survival.
+    """
 
     times: Floats
     at_risk: Floats
     events: Floats
     squares: Floats
+    robust: Floats | None = None
 
     @classmethod
     def of(
@@ -83,7 +90,36 @@ class KaplanMeier:
     @property
     def error(self) -> Floats:
         """The standard error of `survival`."""
-        return np.asarray(self.survival * np.sqrt(self.greenwood.cumsum()))
+        variance = self.greenwood.cumsum()
+        if self.robust is not None:
+            variance = np.maximum.accumulate(np.maximum(variance, self.robust))
+        return np.asarray(self.survival * np.sqrt(variance))
+
+    def surveyed(
+        self, time: Floats, event: Array, entry: Floats | None, weights: Floats, squares: Floats
+    ) -> "KaplanMeier":
+        """Add the infinitesimal jackknife's variance (Efron, 1981), given the rows that were counted.
+
+        Greenwood's sees a heavy row only once it has had its event, though it holds the curve up until then.
+        """
+        sets, left = RiskSets(self.times, time, entry), self.at_risk - self.events
+        each = np.divide(squares, weights, out=np.zeros(len(weights)), where=weights > 0)
+        shares = np.minimum(each / self.at_risk.max(), 1)
+        squares = squares / residual_room(shares, squares.sum() / weights.sum() ** 2)
+        slope = np.divide(1, left, out=np.zeros(len(left)), where=left > NEGLIGIBLE * self.at_risk.max())
+        running, happened, hazards = np.r_[0, np.cumsum(slope * self.hazards)], event > 0, self.hazards
+
+        def sums(values: Floats) -> tuple[Floats, Floats]:
+            return np.bincount(sets.until[happened] - 1, values[happened], len(left)), sets.total(values)
+
+        # A row at risk has lost the rise of `running` since it entered. Each time adds slope × (event - hazard).
+        ended, exposed = sums(squares)
+        cross = -running[:-1] * (ended - hazards * exposed)
+        if sets.since is not None:
+            late_ended, late_exposed = sums(squares * running[sets.since])
+            cross += late_ended - hazards * late_exposed
+        own = ended * (1 - 2 * hazards) + exposed * hazards**2
+        return replace(self, robust=np.cumsum(slope * (slope * own + 2 * cross)))
 
     def incidence(self, shares: Floats) -> tuple[Floats, Floats]:
         """Return a cause's cumulative incidence and its standard error, given its share of the events at each time.

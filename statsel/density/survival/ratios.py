@@ -10,6 +10,7 @@ from statsel.density.survival.cox import VAGUE, cox
 from statsel.density.survival.data import SurvivalData
 
 UNKNOWN = VAGUE / 20  # a standard error above this comes from the prior: the data do not fix the ratio
+FEWEST_PER_TERM = 2  # effective rows; with fewer, the heavy rows are fitted exactly and show no error
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,14 @@ class HazardRatios:
                 (binned.x[j] - binned.covariates[j].typical) / units[column] if level < 0 else binned.x[j] == level
             )
         weights, squares = binned.weight * binned.n_eff, binned.sum_sq_weights * binned.n_eff**2
-        plain = np.allclose(weights, squares, rtol=1e-4)
         logs, errors = np.full((2, binned.causes, len(terms)), np.nan)
         for cause in range(binned.causes):
             if terms and (event := binned.cause == cause + 1).any():
-                spread = None if plain else squares
+                spread = squares if binned.surveyed else None
                 logs[cause], covariance = cox(X, binned.time, event, binned.entry, weights, spread, binned.count)
                 errors[cause] = np.sqrt(covariance.diagonal())
         risk = np.exp((X @ logs[0]).clip(-30, 30)) if binned.causes == 1 else None
-        logs[errors > UNKNOWN] = np.nan
+        logs[(errors > UNKNOWN) | (binned.surveyed and binned.n_eff < FEWEST_PER_TERM * (len(terms) + 1))] = np.nan
         covariate, levels = np.array(terms, np.intp).reshape(-1, 2).T
         return cls(covariate, levels, logs / units, errors / units), risk
 
