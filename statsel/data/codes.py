@@ -7,6 +7,7 @@ import numpy as np
 from statsel.arrays import Array
 from statsel.data.findings import Finding, RepeatedFarValue
 from statsel.data.scale import Scale
+from statsel.numerics.golden import golden_sequence
 
 SAMPLED_ROWS = 4096  # enough that a value with the least share is all but sure to be among them several times
 LEAST_SHARE, LEAST_ROWS = 0.005, 3  # a rarer value is an outlier like any other
@@ -14,13 +15,14 @@ MOST_CODES = 3  # at one end, as in 97, 98 and 99
 LEAST_DISTINCT = 5  # fewer values have no bulk to be far from
 FAR = 5  # the gap before a code, in interquartile ranges of the distinct values
 MOST_NAMED = 5
-_GOLDEN = 0.6180339887498949  # its multiples fall in step with no period of the rows
 
 
 def repeated_far_values(names: Sequence[str], values: Array, scales: Mapping[int, Scale]) -> list[Finding]:
     """Return the first few such values in the columns of `values`. `scales` has the columns that are not plain."""
     rows = len(values)
-    sample = values if rows <= SAMPLED_ROWS else values[(np.arange(SAMPLED_ROWS) * _GOLDEN % 1 * rows).astype(np.intp)]
+    sample = (
+        values if rows <= SAMPLED_ROWS else values[(golden_sequence(np.arange(SAMPLED_ROWS)) * rows).astype(np.intp)]
+    )
     found: list[Finding] = []
     for column in _gapped(sample):
         whole = values[:, column]

@@ -18,11 +18,11 @@ from statsel.data.sample import ArraySample, Chunk
 from statsel.density.conditional.covariates import Covariate
 from statsel.density.conditional.mesh import Points
 from statsel.errors import StatselError, TooLittleData
+from statsel.numerics.golden import golden_sequence
 from statsel.recording.axis import Axis
 
 LEAST_ROWS = 10
 MOST_PIECES = 2**20  # rows that repeat are expanded into at most about this many observations
-_GOLDEN = 0.6180339887498949  # its multiples fill the unit interval most evenly
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -163,5 +163,5 @@ def _observations(rows: Chunk, line: UnivariateData) -> Chunk:
     pieces = np.maximum(np.rint(repeats / each) * coarse[first], 1).astype(np.intp)
     source = np.repeat(np.arange(len(first)), pieces)
     found = rows.take(first[source])._replace(weights=(weights[first] * repeats / pieces)[source], repeats=None)
-    spread = line.dequantise(found.columns[0], _GOLDEN * np.arange(1, len(source) + 1) % 1)
+    spread = line.dequantise(found.columns[0], golden_sequence(np.arange(1, len(source) + 1)))
     return found._replace(columns=(spread, *found.columns[1:]))

@@ -13,11 +13,11 @@ from statsel.arrays import Bools, Floats, Ints
 from statsel.density.survival.data import SurvivalData
 from statsel.density.survival.kaplan_meier import RiskSets
 from statsel.errors import present
+from statsel.numerics.golden import golden_sequence
 from statsel.recording.model import Recording
 from statsel.recording.outcomes import Outcomes
 
 MOST_PIECES = 128  # into which tied events are split, to fill their period or their heap evenly
-GOLDEN = 0.6180339887498949  # its multiples fill the unit interval evenly
 SLACK = 0.1  # in periods: the most that printing a time is taken to move it from a period's end
 REACH = 0.05  # of the events at one recorded time may lie before its `extent`, and as many after
 
@@ -121,7 +121,7 @@ class Spells:
         pieces = np.where(smooth, np.minimum(binned.count, MOST_PIECES), 1).astype(np.intp)
         cell = np.repeat(np.arange(len(pieces)), pieces)
         position = np.arange(len(cell)) - (pieces.cumsum() - pieces)[cell]
-        u = (position + (0.5 + cell * GOLDEN * (pieces[cell] < MOST_PIECES)) % 1) / pieces[cell]
+        u = (position + (0.5 + golden_sequence(cell) * (pieces[cell] < MOST_PIECES)) % 1) / pieces[cell]
         entry = None if binned.entry is None else periods.completed(binned.entry)[cell]
         time, moved = periods.completed(binned.time)[cell], smooth[cell]
         earliest = binned.start if entry is None else entry[moved]

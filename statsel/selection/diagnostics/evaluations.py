@@ -13,9 +13,9 @@ import numpy as np
 from statsel.arrays import Floats, Ints
 from statsel.binning.base import BinnedData
 from statsel.binning.folds import random_folds
+from statsel.numerics.golden import golden_sequence
 from statsel.selection.paths import LinearPath, Path
 
-GOLDEN = (5**0.5 - 1) / 2
 NEAR_LAG = 1 / 256  # ranks closer than this share of the data are probed evenly, and farther ones geometrically
 BLOCKS = 20  # random blocks stand in for observations where kernels cannot be read at a point
 
@@ -60,7 +60,7 @@ class PointEvaluations(KernelEvaluations):
     def of(cls, binned: BinnedData, points: Floats, pairs: int, overfit: int | None = None) -> "PointEvaluations":
         """Choose so many pairs from a binned sample whose cells lie at `points`."""
         running = binned.sum_sq_weights.cumsum()
-        starts = ((np.arange(pairs) * GOLDEN % 1).argsort().argsort() + 0.5) / pairs
+        starts = (golden_sequence(np.arange(pairs)).argsort().argsort() + 0.5) / pairs
         lags = np.geomspace(NEAR_LAG, 0.5 + NEAR_LAG, 2 * pairs + 1) - NEAR_LAG
         ranks = np.concatenate([starts, (starts + lags[1::2]) % 1])
         cells, position = np.unique(running.searchsorted(ranks * running[-1]), return_inverse=True)
