@@ -35,7 +35,7 @@ def main():
     ]
     (HERE / "output").mkdir(exist_ok=True)
     report = ss.Report(parts, introduction=introduction, title="Adjuvant therapy for colon cancer")
-    for suffix in ("html", "pdf"):
+    for suffix in ("html", "pdf", "docx"):
         print(report.save(HERE / "output" / f"colon_trial.{suffix}"))
 
 

@@ -31,7 +31,14 @@ def main():
         ("Sunspots from month to month", by_month),
     ]
     (HERE / "output").mkdir(exist_ok=True)
-    report = ss.Report(parts, introduction=introduction, title="What comes next: eruptions and sunspots")
+    labels = {
+        "waiting": "the wait (minutes)",
+        "eruptions": "the eruption's length (minutes)",
+        "lag(waiting)": "the previous wait",
+        "sunspots": "the sunspot number",
+        "lag(sunspots)": "last month's number",
+    }
+    report = ss.Report(parts, introduction=introduction, labels=labels, title="What comes next: eruptions and sunspots")
     for suffix in ("html", "pdf"):
         print(report.save(HERE / "output" / f"eruptions_and_sunspots.{suffix}"))
 

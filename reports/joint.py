@@ -32,6 +32,7 @@ report = ss.Report(
         ("Lung cancer patients and their follow-up", mixed),
     ],
     title="Joint densities",
+    labels={"eruptions": "length", "waiting": "wait", "next_wait": "next wait", "time": "days followed"},
 )
 (HERE / "output").mkdir(exist_ok=True)
 for name in ("joint.html", "joint.pdf"):

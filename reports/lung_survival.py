@@ -27,7 +27,9 @@ def main():
         ("All patients, as a histogram", histogram),
     ]
     (HERE / "output").mkdir(exist_ok=True)
-    report = ss.Report(parts, introduction=introduction, title="Survival with advanced lung cancer")
+    report = ss.Report(
+        parts, introduction=introduction, labels={"time": "day"}, title="Survival with advanced lung cancer"
+    )
     for suffix in ("html", "pdf"):
         print(report.save(HERE / "output" / f"lung_survival.{suffix}"))
 

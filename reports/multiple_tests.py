@@ -21,6 +21,9 @@ shape = ss.MultipleTest.from_basis(faithful["waiting"], basis="cosine", p=8, sup
 print(memory.summary(), shape.summary(), sep="\n\n")
 
 (HERE / "output").mkdir(exist_ok=True)
-report = ss.Report([memory, shape], title="The rhythm of Old Faithful")
+report = ss.Report(
+    {"An eruption and the waits after it": memory, "The waits against an even spread": shape},
+    title="The rhythm of Old Faithful",
+)
 for suffix in ("html", "pdf"):
     report.save(HERE / "output" / f"multiple_tests.{suffix}")

@@ -3,12 +3,14 @@
 <% macro array(cells) %>(<% for cell in cells %><< cell|signed >>, <% endfor %>)<% endmacro %>
 <% macro flags(values) %>(<% for value in values %><% if value %>true<% else %>false<% endif %>, <% endfor %>)<% endmacro %>
 <% macro show(items) %>
+<% set row = namespace(figures=[]) %>
 <% for item in items %>
+<% set follows = row.figures %>
+<% set row.figures = row.figures + [item.number] if item.kind == "figure" else [] %>
 <% if item.kind == "paragraph" %>
 #<< item.text >>
 <% elif item.kind == "figure" %>
-#pictured(<< item.number >>, image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), << item.caption >>,
-  <% if loop.last or loop.nextitem.kind != "figure" %>true<% else %>false<% endif %>)
+#pictured(<< array(row.figures|map("string")) >>, image(bytes(<< item.source >>), format: "svg", width: float(<< item.width >>) * 1in, alt: << item.alt >>), << item.caption >>)
 <% else %>
 <% set grid = item.grid %>
 <% set rows = grid.rows if grid.header else grid.paired %>
@@ -23,7 +25,7 @@
 <% else %>
 ), (false, false), << flags(grid.wrapped) >>),
 <% endif %>
-<< grid.footnote >>, <% if rows|length <= 12 and grid.longest <= 80 %>true<% else %>false<% endif %>)
+<< grid.footnote >>, <% if rows|length <= (6 if follows else 12) and grid.longest <= 80 %>true<% else %>false<% endif %>)
 <% endif %>
 
 <% endfor %>
@@ -78,19 +80,24 @@
 #let tabulated(title, body, note, short) = {
   show figure: set block(breakable: not short)
   figure(kind: table, caption: title, {
-    block(below: 0pt, sticky: note != "", body)
+    block(below: 0pt, body)
     if note != "" { block(above: 0.6em, width: 100%, align(left, text(8.5pt, fill: grey, note))) }
   })
 }
 // A figure that would leave a large gap at the foot of a page waits for the next, and the text goes on. Its marker
 // stays behind only if there is such a gap. The writer asks which figures are <stranded>, and names them as waiting.
-#let pictured(number, picture, caption, may-wait) = context {
+// `numbers` are those of the figures in a row that end with this one, which keep their order.
+#let pictured(numbers, picture, caption) = context {
   let (whole, reach) = (figure(picture, caption: caption), calc.min(65mm, measure(picture).height))
-  if may-wait { block(height: reach, width: 100%, below: 0pt, breakable: false, [#metadata(none) <marker>]); v(-reach) }
-  if number in sys.inputs.waiting.split(" ") { place(top + center, float: true, whole) } else {
-    block(breakable: false, above: if may-wait { 0pt } else { 1.2em }, below: 1.6em, {
+  let waits = numbers.map(number => number in sys.inputs.waiting.split(" "))
+  if true not in waits.slice(0, -1) {
+    block(height: reach, width: 100%, below: 0pt, breakable: false, [#metadata(none) <marker>])
+    v(-reach)
+  }
+  if true in waits { place(top + center, float: true, whole) } else {
+    block(breakable: false, above: 0pt, below: 1.6em, {
       whole
-      if may-wait { context if query(selector(<marker>).before(here())).last().location().page() < here().page() [#metadata(number) <stranded>] }
+      context if query(selector(<marker>).before(here())).last().location().page() < here().page() [#metadata(numbers.last()) <stranded>]
     })
   }
 }
@@ -107,7 +114,7 @@
 #block(width: 100%, inset: 11pt, fill: rgb("#f3f6f9"), stroke: (left: 2pt + main))[
 #heading(level: 2, outlined: false, bookmarked: true)[Findings]
 <% for chapter in chapters %>
-<% if several %>#strong(<< chapter.title ~ "." >>) <% endif %>#<< " ".join(chapter.findings) >>
+<% if several %>#strong(<< chapter.lead >>) <% endif %>#<< " ".join(chapter.findings) >>
 
 <% endfor %>
 ]

@@ -12,7 +12,7 @@ from statsel.comparison.outlines import outlines, view
 from statsel.comparison.sentences import by_interest
 from statsel.comparison.values import Values
 from statsel.density.univariate.plots import axis_label, date_ticks, positions
-from statsel.report.axes import ACCENT, LONGEST_NAME, MAIN, axes_or_new, label
+from statsel.report.axes import ACCENT, LONGEST_NAME, MAIN, axes_or_new, label, line_style
 from statsel.report.text import plain, shorten
 from statsel.subgaussian.wording import name_of
 
@@ -59,7 +59,7 @@ def plot_curves(result: "DistributionTestResult", ax: "Axes", style: Style) -> "
     names = [name_of(subject.levels[group]) for group in groups]
     if isinstance(subject, AgainstKnown):
         names = [subject.null_name, "data"]
-    styles = [_styled({"color": COLOURS[i], "label": name}, style) for i, name in enumerate(names)]
+    styles = [line_style(style, color=COLOURS[i], label=name) for i, name in enumerate(names)]
     if isinstance(subject, Lifetimes):
         low, high, top, what = _survival(ax, subject, groups, styles)
     else:
@@ -76,13 +76,6 @@ def plot_curves(result: "DistributionTestResult", ax: "Axes", style: Style) -> "
     label(ax, axis_label(subject.name, subject.scale), what)
     _key(ax, styles)
     return ax
-
-
-def _styled(own: dict[str, Any], style: Style) -> dict[str, Any]:
-    from matplotlib.cbook import normalize_kwargs
-    from matplotlib.lines import Line2D
-
-    return own | normalize_kwargs(dict(style), Line2D)
 
 
 def _text(name: Any) -> str:
@@ -109,7 +102,7 @@ def _survival(
         curve = subject.curves[group]
         kept = np.unique(np.linspace(0, len(curve.cdf) - 1, 2000).astype(np.intp))
         times = np.r_[subject.start, curve.lower[kept], max(subject.last[group], subject.start)]
-        ax.plot(times, 1 - np.r_[0, curve.cdf[kept], curve.cdf[-1]], **_styled({"drawstyle": "steps-post"}, style))
+        ax.plot(times, 1 - np.r_[0, curve.cdf[kept], curve.cdf[-1]], **line_style(style, drawstyle="steps-post"))
     end = max(float(subject.last[groups].max()), subject.start * 1.01) or 1.0
     return subject.start, end + 0.02 * (end - subject.start), 1.02, "probability of surviving"
 
@@ -185,7 +178,7 @@ def plot_quantiles(result: "DistributionTestResult", ax: "Axes | None", style: S
     for i, (position, (earlier, later), (estimate, lower, upper)) in enumerate(zip(shown, pairs, found, strict=True)):
         dashes = ("-", "--", ":", "-.")[sum(other == later for _, other in pairs[:i])]
         colour = COLOURS[groups.index(later) + (earlier == later)]
-        styles.append(_styled({"color": colour, "linestyle": dashes, "label": result.labels[position]}, style))
+        styles.append(line_style(style, color=colour, linestyle=dashes, label=result.labels[position]))
         band = (np.clip(bound, *limits) for bound in (lower, upper))
         ax.fill_between(LEVELS, *band, color=styles[-1]["color"], alpha=0.22 / len(shown) ** 0.5, linewidth=0)
         ax.plot(LEVELS, estimate, **styles[-1])

@@ -137,7 +137,7 @@ def _survival(result: "DistributionTestResult", position: int) -> str:
     subject = result.subject
     assert isinstance(subject, Lifetimes)
     span = f"from {subject.scale.describe(subject.start)} " * (subject.start > 0)
-    horizon = subject.scale.describe_length(subject.last.min())
+    horizon = subject.scale.describe_length(float(f"{subject.last.min():.3g}"))
     signs = result.region_numbers.query("comparison == @position")["difference"] > 0
     crossing = ", an average over hazards that cross" * (signs.nunique() > 1)
     return (

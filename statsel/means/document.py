@@ -8,7 +8,7 @@ import numpy as np
 
 from statsel.data.scale import Scale
 from statsel.means.plots import draw_panels, panel_rows
-from statsel.report.document import Facts, Figure, Provenance, Section, Table
+from statsel.report.document import Facts, Figure, Provenance, Section, Table, explained
 from statsel.report.summary import Summary
 from statsel.subgaussian import wording
 from statsel.subgaussian.forest import size_of
@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 SHOWN, LISTED = 40, 10_000  # rows in print, and rows that a page can unfold
 SAME = 0.05  # estimates within this share of their intervals of the ordinary means are quoted as those means
 MOST_DESCRIBED = 3  # columns that get a sentence each
+
+_MEANINGS = {
+    "Method": "The estimator of the mean, which the methods paragraph describes.",
+    "Blocks": "The number of random blocks whose means were compared.",
+    "Sigma": "The bound that was given for the standard deviation.",
+    "Level": "The chance that an interval holds its true mean.",
+    "Guarantee": wording.GUARANTEE,
+}
 
 
 def _title(result: "RobustMeanResult") -> str:
@@ -143,11 +151,11 @@ def section(result: "RobustMeanResult") -> Section:
     return Section(
         title=_title(result),
         findings=_findings(result),
-        data=Facts("Data", counts),
+        data=Facts("The rows that were used", counts),
         notes=result.notes,
         figures=[_figure(result)],
         tables=[means],
-        diagnostics=[Facts("Method", method), pull],
+        diagnostics=[explained("Method", method, _MEANINGS), pull],
         methods=paragraph,
         references=references,
         provenance=Provenance(result.call, result.seed, result.data_hash),

@@ -10,7 +10,7 @@ from statsel.multitest.effects import Effects
 from statsel.multitest.findings import RATES, findings
 from statsel.multitest.hypotheses import title_of
 from statsel.multitest.plots import pictures
-from statsel.report.document import Facts, Figure, Provenance, Section, Table
+from statsel.report.document import Facts, Figure, Provenance, Section, Table, explained
 from statsel.report.summary import Summary
 from statsel.subgaussian import wording
 from statsel.subgaussian.calibration import ContrastMargin, MeanMargin
@@ -52,6 +52,16 @@ _ZOU = (
     "Zou, G. Y. and Donner, A. (2008). Construction of confidence limits about effect measures: a general approach. "
     "Statistics in Medicine 27."
 )
+
+_MEANINGS = {
+    "Method": "The correction for making many tests at once.",
+    "Test": "The test of each hypothesis.",
+    "Alternative": "The direction in which a difference was sought.",
+    "Resampling": "How the tests' joint behaviour under the null was simulated, and how many times.",
+    "FWER": "The bound on the chance of any false rejection.",
+    "FDR": "The bound on the expected share of false rejections among all rejections.",
+    "Guarantee": wording.GUARANTEE,
+}
 
 
 def _test_name(result: "MultipleTestResult") -> str:
@@ -233,11 +243,11 @@ def section(result: "MultipleTestResult") -> Section:
     return Section(
         title=_title(result),
         findings=findings(result),
-        data=Facts("Data", counts),
+        data=Facts("What was tested", counts),
         notes=result.notes,
         figures=_figures(result),
         tables=[_hypotheses_table(result, for_report=True)],
-        diagnostics=[Facts("Procedure", method), *_rates(result), *_steps_table(result)],
+        diagnostics=[explained("Procedure", method, _MEANINGS), *_rates(result), *_steps_table(result)],
         methods=paragraph,
         references=references,
         provenance=Provenance(result.call, result.seed, result.data_hash),

@@ -7,8 +7,8 @@ import numpy as np
 from statsel.arrays import Bools, Floats
 from statsel.multitest.effects import Effects
 from statsel.multitest.findings import group_sizes
-from statsel.report.axes import ACCENT, FAINT, MAIN, label
-from statsel.subgaussian.forest import MOST_NAMED, MOST_POINTS, line_options, tick_names
+from statsel.report.axes import ACCENT, FAINT, MAIN, label, line_style
+from statsel.subgaussian.forest import MOST_NAMED, MOST_POINTS, tick_names
 from statsel.subgaussian.wording import rounded
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ FLOOR = 1e-12  # p-values are drawn down to this share of Bonferroni's bound
 def _points(ax: "Axes", x: Floats, y: Floats, chosen: Bools, options: dict[str, Any]) -> None:
     if chosen.any():
         plain = {"marker": "o", "markersize": 4.5 if len(x) <= 200 else 2.2, "markeredgewidth": 0, "linestyle": "none"}
-        ax.plot(x[chosen], y[chosen], rasterized=len(x) > MOST_POINTS, **line_options(plain, options))
+        ax.plot(x[chosen], y[chosen], rasterized=len(x) > MOST_POINTS, **line_style(options, **plain))
 
 
 def volcano(effects: Effects, ax: "Axes", style: dict[str, Any]) -> None:

@@ -35,6 +35,11 @@ class Table:
     omitted: int = 0
 
 
+def explained(title: str, items: Sequence[tuple[str, Any]], meanings: Mapping[str, str], note: str = "") -> Table:
+    """Return labelled values with a line on each, as the appendix shows them."""
+    return Table(title, ["", "value", "meaning"], [[name, value, meanings[name]] for name, value in items], note)
+
+
 @dataclass(frozen=True)
 class Figure:
     """A picture that `draw` paints on an empty Matplotlib figure of `size` inches."""

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
+from matplotlib.transforms import Bbox
 
 from statsel.errors import StatselError
 from statsel.report import fonts
@@ -28,6 +29,8 @@ Form = Literal["svg", "pdf", "png"]
 LONGEST_LINE = 110  # characters across a figure
 LONGEST_TICKS = {"x": 28, "y": 44}  # a longer name would leave the axes too little room
 MOST_SHAPES = 1_500  # a collection of more becomes pixels, which bounds the file's size
+LEGEND_SLACK = 4  # pixels of a legend's empty border, which a curve may cross
+LEGEND_TITLE = 16  # characters in a line, beside the axes
 DPI = 200  # of such pixels
 
 _STYLE: dict[Any, Any] = {
@@ -67,6 +70,7 @@ def draw(figure: Figure | OwnFigure, form: Form) -> Picture:
         figure.draw(canvas)
         _tidy_ticks(canvas)
         text = _tidy_text(canvas)
+        _clear_legends(canvas)
         for shapes in _crowded(canvas):
             shapes.set_rasterized(True)
         return Picture(_saved(canvas, form), text)
@@ -120,6 +124,19 @@ def _tidy_text(canvas: Canvas) -> str:
         for label in labels:
             label.set_fontfamily([fonts.BASE, *extra, "sans-serif"])
     return text
+
+
+def _clear_legends(canvas: Canvas) -> None:
+    """Move a legend beside its axes if Matplotlib found no place for it that is free of curves."""
+    legends = [(ax, box) for ax in canvas.axes if (box := ax.get_legend())]
+    if legends:
+        canvas.draw_without_rendering()
+    for ax, box in legends:
+        area = Bbox.intersection(box.get_window_extent().padded(-LEGEND_SLACK), ax.bbox)
+        curves = (line.get_transform().transform_path(line.get_path()) for line in ax.lines if line.get_ls() != "None")
+        if area and any(len(curve) > 2 and curve.intersects_bbox(area, filled=False) for curve in curves):
+            box.set(loc="upper left", bbox_to_anchor=(1, 1))
+            box.get_title().set_text("\n".join(wrap(box.get_title().get_text(), LEGEND_TITLE)))
 
 
 def _crowded(canvas: Canvas) -> list[Artist]:

@@ -39,7 +39,13 @@ class Summary:
         return [SummaryTable(Summary("", [block])) for block in self.blocks]
 
     def as_text(self, encoding: str = "utf-8") -> str:
-        """Return the summary as text. Characters that `encoding` lacks are spelled out."""
+        """Return the summary as text. Characters that `encoding` lacks are spelled out.
+
+        Parameters
+        ----------
+        encoding
+            The encoding in which the text will be written, such as "ascii".
+        """
         spell, tables = partial(encodable, encoding=encoding), []
         for grid in (grid_of(block).spelled(spell) for block in self.blocks):
             lines = monospace.table_lines(grid)

@@ -61,6 +61,11 @@ class Chapter:
     provenance: Provenance
 
     @property
+    def lead(self) -> str:
+        """The title, as it opens the paragraph of findings."""
+        return self.title if self.title.endswith((".", "?", "!", ":")) else f"{self.title}."
+
+    @property
     def text(self) -> list[str]:
         """The paragraphs of `opening`."""
         return paragraphs_of(self.opening)

@@ -65,7 +65,7 @@ class WordDocument:
             self._add(byline, "Subtitle")
         self._add("Findings", "Heading 1")
         for chapter in values["chapters"]:
-            self._add(" ".join(chapter.findings), "Findings", lead=f"{chapter.title}. " if several else "")
+            self._add(" ".join(chapter.findings), "Findings", lead=f"{chapter.lead} " if several else "")
 
     def _back(self, references: Sequence[str], chapters: Sequence[Chapter], versions: str) -> None:
         if references:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from statsel.arrays import Bools, Floats
-from statsel.report.axes import MAIN
+from statsel.report.axes import MAIN, line_style
 from statsel.report.text import plain, shorten
 from statsel.subgaussian.wording import name_of
 
@@ -50,14 +50,6 @@ def key_above(ax: "Axes", panels: Sequence["Axes"]) -> None:
             text.set_parse_math(False)
 
 
-def line_options(defaults: dict[str, Any], style: dict[str, Any]) -> dict[str, Any]:
-    """Return the `defaults` with the user's `style` over them, whichever of Matplotlib's aliases it uses."""
-    from matplotlib.cbook import normalize_kwargs
-    from matplotlib.lines import Line2D
-
-    return defaults | normalize_kwargs(style, Line2D)
-
-
 def name_rows(ax: "Axes", labels: Sequence[object]) -> None:
     """Name the rows 0, 1, ... from the top down, if they are few enough."""
     if len(labels) <= MOST_NAMED:
@@ -87,10 +79,10 @@ def draw_rows(ax: "Axes", values: Floats, chosen: Bools, limits: tuple[float, fl
     inset = 0.012 * (limits[1] - limits[0])
     estimate, lower, upper = np.clip(values[:, chosen], limits[0] + inset, limits[1] - inset)
     usual = {"color": MAIN, "marker": "o", "markersize": 5 if few else 1.5, "linewidth": 1.5 if few else 0.6}
-    options = line_options(usual, style)
+    options = line_style(style, **usual)
     line = {name: options[name] for name in ("color", "linewidth", "linestyle", "alpha") if name in options}
     ax.hlines(rows, lower, upper, rasterized=image, **line)
-    ax.plot(estimate, rows, zorder=3, rasterized=image, **line_options(options, {"linestyle": "none"}))
+    ax.plot(estimate, rows, zorder=3, rasterized=image, **options | {"linestyle": "none"})
     for cut, ends, arrow in ((lower > values[1, chosen], lower, "<"), (upper < values[2, chosen], upper, ">")):
         if cut.any() and few:
             ax.plot(ends[cut], rows[cut], arrow, color=options["color"], ms=4)

@@ -67,6 +67,8 @@ SOURCES = {
     ),
 }
 
+GUARANTEE = "Whether the level holds at any sample size (finite-sample) or as the sample grows (asymptotic)."
+
 
 def name_of(label: Any) -> str:
     """Return a row's label as text."""

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import statsel as ss
 
@@ -36,3 +37,11 @@ def test_many_groups_are_told_by_their_extremes_and_lost_rows_are_counted(rng):
 
 def test_a_density_that_falls_from_its_edge_is_not_said_to_peak(rng):
     assert "densest at their lower end" in ss.DensitySelection(rng.exponential(size=3000)).fit().findings()[-1]
+
+
+@pytest.mark.parametrize(("place", "drawn"), [(0, True), (-1000, False)])
+def test_a_large_point_mass_is_drawn_or_named(place, drawn, rng):
+    result = ss.DensitySelection(np.append(rng.normal(15, 1, 750), np.full(250, place))).fit()
+    ax = result.plot(Figure().subplots())
+    assert (ax.get_xlim()[0] < place) == drawn and ("25.0% at -1,000" in " ".join(ax.get_xlabel().split())) != drawn
+    assert "in 25% of cases" in result.findings()[1]

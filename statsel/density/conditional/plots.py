@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.cbook import normalize_kwargs
-from matplotlib.lines import Line2D
 
 from statsel.arrays import Floats
 from statsel.density.conditional.document import LEVELS, Cut
 from statsel.density.univariate.plots import axis_label, date_ticks, positions
-from statsel.report.axes import ACCENT, MAIN, axes_or_new, label, legend
+from statsel.report.axes import ACCENT, MAIN, axes_or_new, label, legend, line_style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,7 +72,7 @@ def plot_map(result: "ConditionalResult", cut: Cut, ax: "Axes | None", style: di
         up_dots, across_dots = (column[:: -(-sample.rows // DOTS)].astype(float) for column in sample.columns)
         dots = positions(cut.covariate.scale, across_dots), positions(result.axis.scale, up_dots)
         ax.scatter(*dots, s=4, color="black", alpha=0.35, linewidths=0)
-    options: dict[str, Any] = {"color": ACCENT, "linewidth": 1.2} | normalize_kwargs(style, Line2D)
+    options: dict[str, Any] = {"color": ACCENT, "linewidth": 1.2} | line_style(style)
     for curve, dashes in zip(cut.quantiles(x).T, STYLES, strict=True):
         ax.plot(across, positions(result.axis.scale, curve), linestyle=dashes)[0].set(**options)
     names = ["median", f"{LEVELS[1]:.0%} and {LEVELS[3]:.0%}", f"{LEVELS[0]:.0%} and {LEVELS[4]:.0%}"]
@@ -97,7 +95,7 @@ def plot_slices(result: "ConditionalResult", cut: Cut, ax: "Axes | None", style:
     if result.discrete:
         y = np.unique(cut.quantiles(cut.marks, np.linspace(0.002, 0.998, 3 * ROWS)))
         heights = result.distribution.pmf(cut.points(cut.marks), y[:, None])
-        style = {"marker": "o", "markersize": 4, "linewidth": 0.6} | normalize_kwargs(style, Line2D)
+        style = {"marker": "o", "markersize": 4, "linewidth": 0.6} | line_style(style)
     else:
         y = _view(cut, cut.marks, 3 * ROWS)
         heights = _densities(cut, cut.marks, y)

@@ -11,7 +11,7 @@ from statsel.density.joint.categories import Categories
 from statsel.density.joint.panels import Style, draw_cells, draw_pair, frame, placed, regions, scatter, ticks
 from statsel.density.univariate.plots import axis_label
 from statsel.recording.axis import Axis
-from statsel.report.axes import MAIN, axes_or_new, label, legend
+from statsel.report.axes import MAIN, axes_or_new, label, legend, line_style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,10 +39,7 @@ def plot_joint(
     joint: "JointDistribution", points: Floats | None, ax: "Axes | None", style: Style, *, cells: bool = True
 ) -> Any:
     """Draw the estimate, over `points` if there are any. Return the axes, or for a pairs view their array."""
-    from matplotlib.cbook import normalize_kwargs
-    from matplotlib.lines import Line2D
-
-    style = normalize_kwargs(style, Line2D)  # short names such as `lw` must replace the usual options too
+    style = line_style(style)  # short names such as `lw` must replace the usual options too
     if len(joint.axes) > 2:
         return _pairs(joint, points, ax, style)
     ax = axes_or_new(ax)

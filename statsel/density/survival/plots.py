@@ -11,7 +11,7 @@ from statsel.density.survival.conditional_document import DRAWN_RATIOS, Profiles
 from statsel.density.survival.follow_up import FollowUp, round_times
 from statsel.density.univariate.plots import axis_label
 from statsel.errors import present
-from statsel.report.axes import FAINT, LONGEST_NAME, MAIN, axes_or_new, label, legend
+from statsel.report.axes import FAINT, LONGEST_NAME, MAIN, axes_or_new, label, legend, line_style
 from statsel.report.text import plain, shorten, wrap
 
 if TYPE_CHECKING:
@@ -40,10 +40,7 @@ def _times(follow_up: FollowUp, what: str) -> Floats:
 
 def _line(ax: "Axes", times: Floats, heights: Floats, style: Style, **defaults: Any) -> Any:
     """Draw a curve in the user's style, whose options may go by Matplotlib's short names, and return its colour."""
-    from matplotlib.cbook import normalize_kwargs
-    from matplotlib.lines import Line2D
-
-    options: dict[str, Any] = {"linewidth": 1.8} | defaults | normalize_kwargs(dict(style), Line2D)
+    options = line_style(style, **{"linewidth": 1.8} | defaults)
     return ax.plot(times, heights, **options)[0].get_color()
 
 

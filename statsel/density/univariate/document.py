@@ -132,12 +132,11 @@ def _point_masses(result: "DensityResult") -> list[str]:
     distribution = result.distribution
     values, shares = distribution.quadrature() if result.discrete else (distribution.atoms, distribution.shares)
     order = np.argsort(-shares, kind="stable")[: 1 if result.discrete else NAMED_ATOMS]
-    texts = [
-        f"{text} ({_percent(shares[i])})" for text, i in zip(_rounded_texts(result, values[order]), order, strict=True)
-    ]
+    found = list(zip(_rounded_texts(result, values[order]), map(_percent, shares[order]), strict=True))
     if result.discrete:
-        return [f"Its likeliest value is {texts[0]}."]
-    return [f"Many rows are exactly {_listed(texts, 'or')}."] if texts else []
+        return [f"Its likeliest value is {text} ({share})." for text, share in found]
+    texts = [f"{text} in {share}{' of cases' * (not i)}" for i, (text, share) in enumerate(found)]
+    return [f"It is exactly {_listed(texts, 'and')}."] if texts else []
 
 
 def _listed(texts: list[str], last: str) -> str:

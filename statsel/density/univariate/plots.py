@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 POINTS = 600
 MOST_DOTS = 70  # more outcomes are drawn as a curve
+LARGE_MASS = 0.02  # a point mass with a larger share is drawn or named, wherever it lies
+FAR_VIEWS = 4  # widths of the curve; to reach further for one would flatten the curve to a spike
 
 
 def view(distribution: Distribution) -> tuple[float, float]:
@@ -34,7 +36,8 @@ def view(distribution: Distribution) -> tuple[float, float]:
     if outcomes:
         low, high = outcomes.value(np.array([np.rint(low + 1e-6) - 0.5, np.rint(high - 1e-6) + 0.5]))
         return float(low), float(high)
-    atoms = distribution.atoms[(distribution.atoms > low - margin) & (distribution.atoms < high + margin)]
+    reach = np.where(distribution.shares > LARGE_MASS, FAR_VIEWS * (high - low), margin)
+    atoms = distribution.atoms[(distribution.atoms > low - reach) & (distribution.atoms < high + reach)]
     low, high = atoms.min(initial=low), atoms.max(initial=high)
     return float(low - 0.03 * (high - low)), float(high + 0.03 * (high - low))
 
@@ -134,6 +137,9 @@ def plot_density(
             date_ticks(ax)
     hidden = 0 if distribution.period else 1 - float(np.diff(distribution.cdf(np.array([low, high])))[0])
     beyond = f"   ({hidden:.1%} of the mass lies beyond the plot)" if hidden > 0.0015 else ""
+    outside = np.where((distribution.atoms < low) | (distribution.atoms > high), distribution.shares, 0)
+    if not distribution.period and outside.max(initial=0) > LARGE_MASS:
+        beyond = f"{beyond[:-1]}, {outside.max():.1%} at {scale.describe(distribution.atoms[outside.argmax()])})"
     label(ax, axis_label(fit.axis.name, scale) + beyond, "probability" if dots else f"density{scale.density_unit}")
     return ax
 
@@ -158,17 +164,23 @@ def mark_atoms(
     ax: "Axes", distribution: Distribution, scale: Scale, low: float, high: float, color: Any, row: int = 0
 ) -> None:
     """Draw the point masses as lines, with their shares in the `row`-th line from the top."""
-    labelled: list[float] = []
+    labelled: list[tuple[float, int]] = []
     for i in np.argsort(-distribution.shares):
         if low <= (atom := float(distribution.atoms[i])) <= high:
-            crowded = sum(abs(atom - other) < 0.1 * (high - low) for other in labelled)
+            taken = {line for other, line in labelled if abs(atom - other) < 0.15 * (high - low)}
+            crowded = min(set(range(len(taken) + 1)) - taken)
             at, top = positions(scale, np.array([atom]))[0], 0.97 - 0.06 * (row + crowded)
             ax.axvline(at, ymax=top, color=color, linewidth=1.2, marker="o", markevery=[1], markersize=4, clip_on=False)
             side, share = 1 if atom < high - 0.1 * (high - low) else -1, f"{distribution.shares[i]:.1%}"
-            place = {"xycoords": ("data", "axes fraction"), "xytext": (5 * side, 0), "textcoords": "offset points"}
+            place: dict[str, Any] = {
+                "xycoords": ("data", "axes fraction"),
+                "xytext": (5 * side, 0),
+                "textcoords": "offset points",
+            }
+            place["bbox"] = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}  # over a neighbour's line
             align = "left" if side > 0 else "right"
-            ax.annotate(share, (at, top), color=color, ha=align, va="center", size="small", **place)  # type: ignore[arg-type]
-            labelled.append(atom)
+            ax.annotate(share, (at, top), color=color, ha=align, va="center", size="small", **place)
+            labelled.append((atom, crowded))
 
 
 def date_ticks(ax: "Axes") -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from statsel.report.document import Facts, Table
+from statsel.report.document import Facts, Table, explained
 from statsel.report.numbers import format_value
 from statsel.report.summary import Summary
 
@@ -105,10 +105,9 @@ def oracle_table(oracle: "Oracle", title: str = "Oracle diagnostics") -> Facts:
 
 def explained_table(oracle: "Oracle", loss_name: str) -> Table:
     """Return the figures with a line on each."""
-    rows = [[each.figure, each.text, _MEANINGS[each.figure]] for each in labelled_figures(oracle)]
-    rows.append(["Standard errors", oracle.source, _SOURCES[oracle.source]])
+    meanings = _MEANINGS | {"Standard errors": _SOURCES[oracle.source]}
     note = f"The error is the {loss_name}. {coverage(oracle)}"
-    return Table("Oracle diagnostics", ["figure", "value", "meaning"], rows, note)
+    return explained("Oracle diagnostics", oracle_table(oracle).items, meanings, note)
 
 
 def coverage(oracle: "Oracle") -> str:

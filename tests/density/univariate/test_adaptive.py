@@ -99,7 +99,7 @@ def test_the_summary_sets_the_best_single_bandwidth_beside_it(rng):
     x = rng.exponential(size=3000)
     text = " ".join(str(DensitySelection(x).fit(method="vfold").summary()).split())
     bandwidth = DensitySelection(x, family="kernel").fit(method="vfold").params["bandwidth"]
-    assert f"better than the best single bandwidth, {bandwidth:.4g}" in text
+    assert "better than the best kernel" in text and f"kernel with bandwidth {bandwidth:.4g}" in text
 
 
 @pytest.mark.parametrize("cause", ["clumps", "heavy rows"])
