@@ -133,7 +133,9 @@ def _clear_legends(canvas: Canvas) -> None:
         canvas.draw_without_rendering()
     for ax, box in legends:
         area = Bbox.intersection(box.get_window_extent().padded(-LEGEND_SLACK), ax.bbox)
-        curves = (line.get_transform().transform_path(line.get_path()) for line in ax.lines if line.get_ls() != "None")
+        curves = (
+            line.get_transform().transform_path(line.get_path()) for line in ax.lines if line.get_linestyle() != "None"
+        )
         if area and any(len(curve) > 2 and curve.intersects_bbox(area, filled=False) for curve in curves):
             box.set(loc="upper left", bbox_to_anchor=(1, 1))
             box.get_title().set_text("\n".join(wrap(box.get_title().get_text(), LEGEND_TITLE)))

@@ -82,7 +82,7 @@ def draw_rows(ax: "Axes", values: Floats, chosen: Bools, limits: tuple[float, fl
     options = line_style(style, **usual)
     line = {name: options[name] for name in ("color", "linewidth", "linestyle", "alpha") if name in options}
     ax.hlines(rows, lower, upper, rasterized=image, **line)
-    ax.plot(estimate, rows, zorder=3, rasterized=image, **options | {"linestyle": "none"})
+    ax.plot(estimate, rows, zorder=3, rasterized=image, **line_style({"linestyle": "none"}, **options))
     for cut, ends, arrow in ((lower > values[1, chosen], lower, "<"), (upper < values[2, chosen], upper, ">")):
         if cut.any() and few:
             ax.plot(ends[cut], rows[cut], arrow, color=options["color"], ms=4)
