@@ -45,7 +45,13 @@ class DensityResult(SelectionResult, UnivariateDistribution):
         return cast(UnivariateData, self.problem.binned)
 
     def predict(self, data: Any) -> pd.Series:
-        """Return the density for each row of a frame, after applying the formula; NaN where a value is missing."""
+        """Return the density for each row of a frame, after applying the formula; NaN where a value is missing.
+
+        Parameters
+        ----------
+        data
+            A frame with the columns that the formula names. If the formula has no transform, plain values will do.
+        """
         values, index = data, getattr(data, "index", None)
         if is_frame(data):
             frame, formula = Frame(data), self.model.formula
@@ -61,6 +67,11 @@ class DensityResult(SelectionResult, UnivariateDistribution):
     def get_prediction(self, x: Any) -> Prediction:
         """Return the density at `x`, whose `summary_frame(alpha=)` has pointwise intervals that allow for bias.
 
+        Parameters
+        ----------
+        x
+            Values of the variable, on the formula's scale.
+
         Examples
         --------
         >>> from statsel import DensitySelection, densities
@@ -74,6 +85,13 @@ class DensityResult(SelectionResult, UnivariateDistribution):
         """Return a band that holds the whole true density with probability about 1 - `alpha`, if that is smooth.
 
         It has the columns `density`, `ci_lower` and `ci_upper`, at `x` or else on a grid across the data.
+
+        Parameters
+        ----------
+        alpha
+            The chance that the band misses the true density somewhere.
+        x
+            The values at which to give the band.
         """
         at = self.distribution.off_curve(self._band.knots) if x is None else np.ravel(self.axis.scale.to_number(x))
         return self._band_at(at).summary_frame(alpha)
@@ -148,6 +166,11 @@ class DensityResult(SelectionResult, UnivariateDistribution):
         """Return the shortest region that holds this share of the estimate: its intervals' `lower`, `upper` and `mass`.
 
         A point mass is an interval of no width. On a circle, `upper` may lie past the end of the turn.
+
+        Parameters
+        ----------
+        level
+            The probability that the region must hold.
         """
         lower, upper, mass = peaks.highest_density(self.distribution, probability("level", level))
         show = self.axis.scale.from_number
@@ -161,7 +184,13 @@ class DensityResult(SelectionResult, UnivariateDistribution):
         )
 
     def test_modes(self, alpha: float = 0.05) -> ModeTest:
-        """Test whether the density has at most 1, 2, ... modes, point masses aside. The estimate plays no part."""
+        """Test whether the density has at most 1, 2, ... modes, point masses aside. The estimate plays no part.
+
+        Parameters
+        ----------
+        alpha
+            The chance of claiming more modes than there are.
+        """
         return ModeTest(self._mode_pvalues.copy(), alpha)
 
     @cached_property
