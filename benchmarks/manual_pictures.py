@@ -41,6 +41,7 @@ def formulas() -> Figure:
     for formula, ax in (("waiting ~ 1 | kind", left), ("waiting ~ eruptions", right)):
         ss.DensitySelection.from_formula(formula, data).fit().plot(ax)
         ax.set_title(formula, family="monospace")
+    left.set_ylim(0, 0.09)  # room for the legend
     return figure
 
 
@@ -53,7 +54,7 @@ def selection() -> Figure:
         fit = ss.DensitySelection(eruptions, family=Kernel(bandwidths=[bandwidth])).fit()
         left.plot(x, fit.pdf(x), linewidth=1, label=f"{bandwidth}: {verdict}")
     left.plot(x, chosen.pdf(x), color="black", label=f"{chosen.params['bandwidth']:.2f}: selected")
-    left.set(xlabel="eruptions", ylabel="Density", ylim=(0, 1.15))
+    left.set(xlabel="eruptions", ylabel="density", ylim=(0, 1.3))
     left.legend(title="Bandwidth", frameon=False, fontsize="small", loc="upper center")
     chosen.plot_criterion(right)
     return figure
@@ -68,7 +69,7 @@ def families() -> Figure:
         ax.fill_between(x, truth.pdf(x), color="0.85", linewidth=0)
         ax.plot(x, ss.DensitySelection(sample, family=family).fit().pdf(x), linewidth=1.2)
         ax.set_title(f'"{family}"', family="monospace")
-    axes[0].set(ylabel="Density", ylim=(0, None))
+    axes[0].set(ylabel="density", ylim=(0, None))
     return figure
 
 
@@ -83,7 +84,7 @@ def histograms() -> Figure:
         ax.bar(cells["lower"], cells["density"], widths, align="edge", color="#9ec3e0", edgecolor="white", lw=0.5)
         ax.plot(x, truth.pdf(x), color="black", linewidth=1)
         ax.set(xlim=(0, 6), title=f"{family}: {len(cells)} cells")
-    axes[0].set_ylabel("Density")
+    axes[0].set_ylabel("density")
     return figure
 
 

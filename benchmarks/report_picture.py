@@ -14,14 +14,18 @@ import statsel as ss
 
 ROOT = Path(__file__).resolve().parents[1]
 DPI = 100
-COLOURS = 128  # enough for smooth text and pale tints
+COLOURS = 256  # enough for smooth text and pale tints
 MARGIN = 12  # pixels of grey around each page
 
 
 def pages(folder: Path) -> list[Image.Image]:
     faithful = pd.read_csv(ROOT / "reports" / "data" / "faithful.csv")
-    waiting = ss.DensitySelection.from_formula("waiting ~ 1", faithful, family="kernel").fit(method="vfold", V=10)
-    pdf = ss.Report([waiting], title="The wait between eruptions of Old Faithful").save(folder / "report.pdf")
+    formulas = "waiting ~ 1", "waiting ~ eruptions"
+    results = [ss.DensitySelection.from_formula(formula, faithful).fit() for formula in formulas]
+    labels = {"waiting": "the wait (minutes)", "eruptions": "the last eruption (minutes)"}
+    pdf = ss.Report(results, title="The wait between eruptions of Old Faithful", labels=labels).save(
+        folder / "report.pdf"
+    )
     subprocess.run(["pdftoppm", "-png", "-r", str(DPI), "-l", "2", pdf, folder / "page"], check=True)
     return [ImageOps.expand(Image.open(path), MARGIN, "#dfe3e8") for path in sorted(folder.glob("page*.png"))]
 
