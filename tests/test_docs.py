@@ -22,6 +22,15 @@ def test_examples_run(page, monkeypatch):
     pyplot.close("all")
 
 
+def test_readme_prints_the_result_that_it_shows(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    example = EXAMPLE.findall(PAGES[0].read_text("utf-8"))[0]
+    exec(example, {})
+    pyplot.close("all")
+    shown = " ".join(re.findall(r"^# (.*)", example, re.MULTILINE))
+    assert capsys.readouterr().out.split() == shown.split()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_named_scripts_exist(page):
     text = page.read_text("utf-8")
