@@ -121,7 +121,8 @@ class DensitySelection:
         ----------
         formula
             `x ~ 1` for a density, `x + y ~ 1` for a joint one, `y ~ x` for a conditional one, `y ~ lag(y)` for a
-            transition density, `Surv(time, event) ~ 1` for censored times; add `| group` for one fit per group.
+            transition density, `Surv(time, event) ~ 1` for censored times, which also take covariates. Add
+            `| group` for one fit per group.
         data
             A pandas, polars, pyarrow or Dask frame, a pyarrow dataset, or a dict of columns.
         subset
@@ -191,12 +192,16 @@ class DensitySelection:
         method
             "vfold", "loo", "lpo", "holdout", "montecarlo", "penalty", "slope" or "pco". By default each family's
             own penalty, which is the fastest and involves no random folds.
-        V, repeats
-            The number of folds (10), and of random partitions to average over (1).
+        V
+            The number of folds (10).
+        repeats
+            The number of random partitions into folds to average over (1).
         folds
             A fold label for each row, instead of random folds.
-        p, B
-            The rows left out (a fifth), and the number of Monte-Carlo splits (20).
+        p
+            The number of rows left out (a fifth of them).
+        B
+            The number of Monte-Carlo splits (20).
         target
             Whether resampling estimates the "loss" (the default) or the ideal "penalty".
         C
