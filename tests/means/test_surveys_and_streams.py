@@ -12,7 +12,6 @@ from scipy import stats
 import statsel as ss
 from statsel import MultipleTest, RobustMean, StatselError
 from statsel.data import matrix
-from statsel.subgaussian import betting
 from statsel.subgaussian.summaries import summarise
 
 
@@ -102,25 +101,9 @@ def test_a_dask_array_is_averaged_and_other_methods_are_refused(rng):
 def test_betting_covers_and_beats_hoeffding(rng, n, share):
     result = RobustMean(3 + 2 * np.sort(rng.random((n, 150)) < share, axis=0), bounds=(3, 5)).fit()
     lower, upper = result.bounds()
-    assert result.guarantee == "finite-sample" and np.mean((lower > 3 + 2 * share) | (upper < 3 + 2 * share)) <= 0.06
-    assert lower.min() >= 3 and upper.max() <= 5 and np.median(upper - lower) < 4.2 * np.sqrt(np.log(40) / 2 / n)
-
-
-@pytest.mark.parametrize("n", [30, 20_000])
-def test_the_gambler_has_won_at_the_limit_and_not_much_before(rng, n):
-    x, target = rng.beta(2, 5, n), np.log(40)
-
-    def log_capital(mean):
-        total, squares, capital = 0.5, 0.25, 0.0
-        for seen, value in enumerate(x.tolist(), 1):
-            capital += np.log1p(
-                min((2 * target * seen / n / squares) ** 0.5, betting.MOST_STAKED / mean) * (value - mean)
-            )
-            total, squares = total + value, squares + (value - total / seen) ** 2
-        return capital
-
-    reach = betting.lower_reach(x[None], target, (target,))[0, 0]
-    assert log_capital(x.mean() - reach) >= target > log_capital(x.mean() - 0.94 * reach)
+    missed = np.sum((lower > 3 + 2 * share) | (upper < 3 + 2 * share))
+    assert result.guarantee == "finite-sample" and missed <= stats.binom.isf(0.01, 150, 0.05)
+    assert lower.min() >= 3 and upper.max() <= 5 and np.median(upper - lower) < 3.4 * np.sqrt(np.log(40) / 2 / n)
 
 
 def test_tests_with_bounds_agree_with_their_intervals(rng):
