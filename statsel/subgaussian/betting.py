@@ -68,7 +68,8 @@ def rungs_for(level: float, sides: int) -> tuple[float, ...]:
 
 
 def _targets(first: float) -> Floats:
-    return first + max(first, LEAST_STEP) * np.array(HIGHER_TARGETS)
+    targets: Floats = first + max(first, LEAST_STEP) * np.array(HIGHER_TARGETS)
+    return targets
 
 
 def lower_reach(values: Floats, target: float, rungs: tuple[float, ...]) -> Floats:
@@ -90,8 +91,7 @@ def _play(values: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """Return the tops of the cells, and by series, target and cell the log capital won against every mean below."""
     count, n = values.shape
     ends, goal = _round_ends(n), targets[:, None]
-    tops, mean, variance = np.ones((count, 1)), np.full((count, 1), 0.5), np.zeros((count, 1))
-    lowest = np.ones((count, 1))
+    tops, lowest, mean, variance = np.multiply.outer((1, 1, 0.5, 0), np.ones((count, 1)))
     capital, best = np.zeros((2, count, len(targets), 1))
     for seen, end in zip([0, *ends], ends, strict=False):
         old, tops = tops, _grid(mean, np.sqrt(variance / (seen + 1)) + 0.5 / (seen + 1))
