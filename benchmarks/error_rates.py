@@ -164,7 +164,8 @@ def families(samples, rng):
         "both ways": lambda z: (np.exp(z) - np.exp(0.5)) * (-1) ** j,
         "a fifth lognormal": lambda z: np.where(j % 5, z, np.exp(z) - np.exp(0.5)),
     }
-    for sizes, correlation, spread in [((20,), 0.6, 1), ((10, 40), 0, 1), ((10, 40), 0, 1.2), ((20, 20), 0.6, 2)]:
+    unequal = [((10, 40), 0, spread) for spread in (1, 1.1, 1.2)]
+    for sizes, correlation, spread in [((20,), 0.6, 1), *unequal, ((20, 20), 0.6, 2)]:
         group, row = np.repeat(range(len(sizes)), sizes), {"sizes": sizes, "correlation": correlation, "spread": spread}
         for name, law in laws.items():
             shared, own = (

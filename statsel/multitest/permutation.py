@@ -129,4 +129,7 @@ def spreads_alike(group_moments: GroupMoments, rng: np.random.Generator) -> bool
     logs = np.log(variance).mean(axis=2, dtype=float)
     logs -= logs.mean(axis=0)
     error = logs[:, 1:].std(axis=1)
-    return bool(((error < WELL_MEASURED) & (np.abs(logs[:, 0] - logs[:, 1:].mean(axis=1)) < ALIKE * error)).all())
+    excess, sizes = logs[:, 0] - logs[:, 1:].mean(axis=1), group_moments.sizes
+    # Permutation is too bold where a small group is the wider one, so the smaller it is, the less it may exceed.
+    allowed = ALIKE * error * np.where(excess > 0, np.minimum(sizes / sizes.mean(), 1), 1)
+    return bool(((error < WELL_MEASURED) & (np.abs(excess) < allowed)).all())

@@ -18,6 +18,7 @@ from statsel.data.matrix import Matrix
 from statsel.errors import present
 from statsel.numerics.leverage import residual_room
 
+PLAINLY_SKEWED = (1.5, 4.0)  # where the values' skewness starts to count, beyond most normal samples', and counts fully
 CHUNK_ENTRIES = 2**16  # a chunk's dozen temporaries stay in cache
 FEWEST_CHUNK_ROWS = 64
 LEAST_SPREAD = 1e-5  # of 1 - S; below it 1 - 2h + S is lost in rounding error, and the units are as good as one
@@ -179,6 +180,7 @@ class Totals:
         for end in (self.low, self.high):
             at_end = units.values == end[units.groups]
             terms += [at_end, at_end * share]
+        terms += [terms[0] * residual, share * share * share]
         return np.array([units.total(term, len(self.count)) for term in terms])
 
     def errors(self, sums: Floats) -> tuple[Floats, Floats, Floats]:
@@ -187,7 +189,12 @@ class Totals:
         with np.errstate(all="ignore"):
             df = np.square(self.concentration) / (diagonal + 2 * b0 * b2 + 2 * b1 * b1)
             se = np.where(self.high > self.low, self.span * np.sqrt(squares), 0)
-            skewness = np.where(se > 0, np.nan_to_num(cubes / squares**1.5), 0)
+            # A tail that fell on light units hardly shows in the influences, though it might as well have fallen on
+            # heavy ones. The second skewness is that of a mean with these weights, of draws like these values.
+            seen, shape = np.nan_to_num(cubes / squares**1.5), np.nan_to_num(sums[11] / sums[0] ** 1.5)
+            expected = np.nan_to_num(shape * sums[12] / self.concentration**1.5)
+            trust = np.interp(np.abs(shape), PLAINLY_SKEWED, (0, 1)) * (np.abs(expected) > np.abs(seen))
+            skewness = np.where(se > 0, seen + trust * (expected - seen), 0)
         df = np.clip(np.nan_to_num(df), 1, np.maximum(self.count - 1, 1))
         return np.where(self.several, se, np.nan), df, np.clip(skewness, -1, 1)
 
