@@ -94,3 +94,10 @@ def test_a_conditional_density_in_tiny_units(rng):
     frame = lives(rng).assign(t=lambda d: d["t"] * 1e-140)
     mean = DensitySelection.from_formula("t ~ x", frame).fit().mean(frame)
     assert np.mean(mean) / frame["t"].mean() == pytest.approx(1, abs=0.2)
+
+
+def test_a_missing_value_that_occurs_no_times_is_left_out(rng):
+    frame = lives(rng).assign(f=np.r_[0, np.full(N - 1, 2)])
+    frame.loc[0, "x"] = np.nan
+    whole, rest = (DistributionTest.from_formula("x ~ g", d, freq_weights="f").fit(B=99) for d in (frame, frame[1:]))
+    pd.testing.assert_frame_equal(whole.quantile_differences([0.5, 0.999]), rest.quantile_differences([0.5, 0.999]))

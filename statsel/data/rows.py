@@ -74,10 +74,10 @@ def screen(chunk: Chunk) -> tuple[Chunk, Census]:
     if any(value != value for value in low) or not all(value > 0 for value in least):
         absent = np.logical_or.reduce([np.isnan(values) for values in (*chunk.columns, *extras.values())])
         keep = np.logical_and.reduce([~absent, *(values != 0 for values in extras.values())])
-        missing = int(
-            absent.sum() if chunk.repeats is None else np.nan_to_num(chunk.repeats[absent], nan=1, posinf=1).sum()
-        )
-        weightless = int((~keep & ~absent).sum())
+        if chunk.repeats is not None:  # every row left out must be counted as one or the other, or `clean` is wrong
+            absent &= chunk.repeats != 0
+        lost = absent if chunk.repeats is None else np.nan_to_num(chunk.repeats[absent], nan=1, posinf=1).clip(1)
+        missing, weightless = int(lost.sum()), int((~keep & ~absent).sum())
         chunk = chunk.take(keep)
         low = [column.min(initial=np.inf) for column in chunk.columns]
     _check_weights(chunk)
