@@ -122,6 +122,7 @@ class DistributionTest:
 
     def _fill(self, subject: Subject, control: Any, call: str) -> None:
         count, position = len(subject.levels), None
+        _enforce_comparisons(count, subject.grouping, control)
         if isinstance(subject, AgainstKnown):
             pairs = [(0, 0)]
         elif count < 2:
@@ -129,7 +130,6 @@ class DistributionTest:
                 f"{subject.grouping!r} has only one group with usable rows, {subject.levels[0]!r}. Supply another."
             )
         elif control is None:
-            _enforce_comparisons(count, subject.grouping, control)
             pairs = list(combinations(range(count), 2))
         else:
             position = _position(control, subject)
@@ -205,7 +205,8 @@ def _subject(rows: Rows, options: Mapping[str, Any]) -> Subject:
 
 
 def _enforce_comparisons(groups: int, grouping: str | None, control: Any) -> None:
-    remedy = f"{grouping!r} has {groups:,} values. Merge them, as with pandas.qcut, or name a control=."
+    remedy = f"{grouping!r} has {groups:,} values. Merge them, as with pandas.qcut"
+    remedy += ", or name a control=." if control is None else "."
     limits.enforce(groups * (groups - 1) // 2 if control is None else groups - 1, COMPARISONS, "comparisons", remedy)
 
 

@@ -39,20 +39,26 @@ class Effects:
 
     @classmethod
     def of(cls, covariates: tuple[Covariate, ...], x: Sequence[Floats], n_events: int) -> "Effects":
-        """Choose as many columns as the events can support."""
+        """Choose as many columns as the events can support, and scale them."""
+        bare = cls.unscaled(covariates, len(x[0]), n_events)
+        (owner, order), raw = bare._layout, bare._raw([values[:: len(values) // SAMPLED_ROWS + 1] for values in x])
+        numeric = np.array([each.levels is None and len(each.landmarks) > 2 for each in covariates])[owner]
+        spread = np.where(numeric & (order < 2), np.maximum(raw.std(axis=1), 1e-3), 0.5)
+        return replace(bare, centre=raw.mean(axis=1), spread=spread)
+
+    @classmethod
+    def unscaled(cls, covariates: tuple[Covariate, ...], rows: int, n_events: int) -> "Effects":
+        """Lay out the columns without reading the rows, and refuse too many."""
         sines = min(int(np.clip(n_events**0.2, 2, 8)), MOST_CURVES // len(covariates))
         bare = cls(covariates, sines, np.empty(0), np.empty(0), np.empty((2, 0), np.intp))
-        owner, order = bare._layout
+        owner = bare._layout[0]
         limits.enforce(len(owner), MOST_COLUMNS, "effects", "Name fewer covariates, or merge rare categories.")
         main = combinations(bare.main.tolist(), 2)
         pairs = [(j, k) for j, k in main if owner[j] != owner[k]]
         pairs = pairs if len(pairs) <= MOST_PRODUCTS else []
         remedy = "Name fewer covariates, merge rare categories, or fit a sample of the rows."
-        limits.enforce(len(x[0]) * (len(owner) + len(pairs)), MOST_VALUES, "rows times effects", remedy)
-        raw = bare._raw([values[:: len(values) // SAMPLED_ROWS + 1] for values in x])
-        numeric = np.array([each.levels is None and len(each.landmarks) > 2 for each in covariates])[owner]
-        spread = np.where(numeric & (order < 2), np.maximum(raw.std(axis=1), 1e-3), 0.5)
-        return replace(bare, centre=raw.mean(axis=1), spread=spread, pairs=np.array(pairs, np.intp).reshape(-1, 2).T)
+        limits.enforce(rows * (len(owner) + len(pairs)), MOST_VALUES, "rows times effects", remedy)
+        return replace(bare, pairs=np.array(pairs, np.intp).reshape(-1, 2).T)
 
     def _orders(self, each: Covariate) -> list[int]:
         values = len(each.landmarks)

@@ -28,6 +28,7 @@ from statsel.density.survival.bands import HazardCounts
 from statsel.density.survival.bins import Bins
 from statsel.density.survival.conditional_result import ConditionalSurvivalResult
 from statsel.density.survival.data import SurvivalData, distinct_rows
+from statsel.density.survival.effects import Effects
 from statsel.density.survival.findings import NeverAtRisk, WholePeriods
 from statsel.density.survival.follow_up import FollowUp
 from statsel.density.survival.hazard import HazardPath
@@ -204,6 +205,9 @@ class SurvivalProblem(ModelProblem):
         """The bins in which the hazard is fitted."""
         if not self.levels:
             return Bins(self.times, Spells.of(self.times))
+        Effects.unscaled(
+            self.times.covariates, len(self.times.time), n_events=0
+        )  # refuses before Cox's model is fitted
         return Bins(self.times, Spells.of(self.times, self._ratios[1]), THINNING)
 
     @property
