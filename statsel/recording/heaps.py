@@ -5,7 +5,7 @@ it lies on, of share × unit. So f cancels from the likelihood of the shares, wh
 from the periodogram of the counts that are still unexplained, and join one at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -111,13 +111,14 @@ class _Trial:
     widths: Floats = field(compare=False)
 
     @classmethod
-    def of(cls, heaps: Heaps, lattice: Lattice, needed: float | None = None) -> "_Trial":
+    def of(cls, heaps: Heaps, lattice: Lattice, *, searched: bool = True) -> "_Trial":
         """The evidence is the gain in log-likelihood, in units of the counts' own scatter.
 
-        Any two values lie on some lattice, so the two best cells count only as much as the third.
+        Any two values lie on some lattice, so the two best cells count only as much as the third. Any one value lies on
+        some multiple of a known lattice, so if there was no search the best counts as much as the second.
         """
         recorded, widths = heaps.recorded, heaps.widths_on(lattice)
-        needed = EVIDENCE + SEARCH * np.log(lattice.unit / heaps.finest) if needed is None else needed
+        needed = EVIDENCE + SEARCH * np.log(lattice.unit / heaps.finest) if searched else MULTIPLE_EVIDENCE
         counts, on, half = recorded.counts, widths.nonzero()[0], lattice.unit / 2
         cells = run_starts(lattice.index(recorded.values[on]))
         if len(cells) < SUSPECTS:
@@ -125,9 +126,8 @@ class _Trial:
         gains = counts[on] * np.log1p(_SHARES / (1 - _SHARES) * widths[on] / heaps.catchment[on])
         gains, places = np.add.reduceat(gains, cells, axis=1), recorded.values[on[cells]]
         rows = recorded.rows_between(counts, places - half, places + half)
-        best = np.partition(gains + np.log1p(-_SHARES) * np.maximum(rows, counts[on[cells]]), -3, axis=1)[:, -3:].clip(
-            0
-        )
+        net = gains + np.log1p(-_SHARES) * np.maximum(rows, counts[on[cells]])
+        best = np.sort(net, axis=1)[:, -3 if searched else -2 :].clip(0)
         total = gains.sum(axis=1) + np.log1p(-_SHARES[:, 0]) * counts.sum() - (best - best[:, :1]).sum(axis=1)
         return cls(total.max() / _scatter(heaps, on) - needed, _SHARES[total.argmax(), 0], lattice, widths)
 
@@ -139,8 +139,9 @@ def find_heaps(recorded: Recorded) -> Heaps:
     for _ in range(MOST_UNITS):
         trials = [_Trial.of(heaps, lattice) for lattice in _proposals(heaps)]
         if trials:  # the best may be a harmonic
-            trials += [_Trial.of(heaps, lattice) for lattice in _multiples(heaps, [max(trials).lattice])]
-        trials += [_Trial.of(heaps, lattice, MULTIPLE_EVIDENCE) for lattice in _multiples(heaps, heaps.lattices)]
+            trials += [_Trial.of(heaps, lattice) for lattice in _multiples(heaps, max(trials).lattice)]
+        multiples = [lattice for root in heaps.lattices for lattice in _multiples(heaps, root)]
+        trials += [_Trial.of(heaps, lattice, searched=False) for lattice in multiples]
         if not trials or (best := max(trials)).margin < 0:
             break
         share, lattice, widths = best.share, best.lattice, best.widths
@@ -154,17 +155,15 @@ def find_heaps(recorded: Recorded) -> Heaps:
     return heaps
 
 
-def _multiples(heaps: Heaps, roots: Sequence[Lattice]) -> list[Lattice]:
-    """Return the two coarser lattices, among the points of the `roots`, on which the counts are most in excess."""
-    recorded, found = heaps.recorded, []
+def _multiples(heaps: Heaps, root: Lattice) -> list[Lattice]:
+    """Return the two coarser lattices, among the points of the `root`, on which the counts are most in excess."""
+    recorded, found, on = heaps.recorded, [], heaps.widths_on(root).nonzero()[0]
     excess = np.minimum(recorded.counts, recorded.capped.max() + heaps.expected) - heaps.expected
-    for root in roots:
-        on = heaps.widths_on(root).nonzero()[0]
-        index = root.index(recorded.values[on]).clip(-1e15, 1e15).astype(np.int64)
-        for multiple in (m for m in MULTIPLES if m * root.unit <= UNITS[1] * recorded.spread and len(on)):
-            sums, counts = (np.bincount(index % multiple, each[on], multiple) for each in (excess, recorded.counts))
-            scores = (sums - sums.mean()) / np.sqrt(counts + 1)
-            found.append((scores.max(), Lattice(root.origin + scores.argmax() * root.unit, multiple * root.unit)))
+    index = root.index(recorded.values[on]).clip(-1e15, 1e15).astype(np.int64)
+    for multiple in (m for m in MULTIPLES if m * root.unit <= UNITS[1] * recorded.spread and len(on)):
+        sums, counts = (np.bincount(index % multiple, each[on], multiple) for each in (excess, recorded.counts))
+        scores = (sums - sums.mean()) / np.sqrt(counts + 1)
+        found.append((scores.max(), Lattice(root.origin + scores.argmax() * root.unit, multiple * root.unit)))
     return [lattice for score, lattice in sorted(found, key=lambda each: -each[0])[:2] if score > 1]
 
 
@@ -237,10 +236,10 @@ def point_masses(heaps: Heaps, *, circular: bool) -> Bools:
 
     The few with the greatest excess are tried together, so that two side by side do not hide each other.
     """
-    recorded, expected = heaps.recorded, heaps.expected
-    counts, values = recorded.counts, recorded.values
+    recorded, counts, values = heaps.recorded, heaps.recorded.counts, heaps.recorded.values
     ends = np.isin(np.arange(len(values)), [] if circular else [0, len(values) - 1])
-    expected = expected * np.where(ends, (1 + heaps.responsibilities[0]) / 2, 1)  # a heap there draws on one side only
+    sides = np.where(ends, (1 + heaps.responsibilities[0]) / 2, 1)  # a heap at an end draws on one side only
+    expected = heaps.expected * sides
     excess, ratio = counts - expected, np.where(ends, END_RATIO, ATOM_RATIO)
     large = (counts >= ratio * expected) & (counts >= np.maximum(ATOM_SHARE * counts.sum(), ATOM_ROWS * (2 - ends)))
     atoms = large.nonzero()[0]
@@ -250,7 +249,8 @@ def point_masses(heaps: Heaps, *, circular: bool) -> Bools:
         others = np.abs(values - values[atoms, None]) <= reach[:, None]
         others[:, atoms] = False
         beside = others & (np.abs(values - values[atoms, None]) < 1.5 * heaps.finest)  # a steep flank is no point mass
-        usual = np.maximum(np.maximum(others * excess, beside * counts).max(axis=1), np.maximum(expected[atoms], 1))
+        rivals = np.maximum(others * excess * sides[atoms, None], beside * counts).max(axis=1)
+        usual = np.maximum(rivals, np.maximum(expected[atoms], 1))
         alone = (counts[atoms] >= ratio[atoms] * usual) & (counts[atoms] >= usual + 5 * np.sqrt(usual))
         if alone.all():
             break

@@ -67,9 +67,8 @@ def find_outcomes(recorded: Recorded, axis: Axis, *, fixed: bool) -> Outcomes | 
     ends = np.concatenate([values[recorded.single], recorded.right[~recorded.single] + 0.5])
     whole = bool((np.abs(ends - np.rint(ends)) <= SLACK * np.minimum(np.abs(ends), 1)).all())
     stepwise = whole and not axis.resolution and (lattice is None or lattice.unit < 1.5)
-    count = (
-        (whole or np.ptp(values) > 1) and not axis.scale.origin and axis.scale.kind == "number" and _is_count(recorded)
-    )
+    number = axis.scale.kind == "number" and not axis.scale.origin
+    count = bool(whole or np.ptp(values) > 1) and number and _is_count(recorded)
     if stepwise and count:
         return Outcomes(np.array([0.0, 1.0]), True)
     if recorded.single.all() and not (axis.resolution or fixed) and _is_table(recorded, count=count):

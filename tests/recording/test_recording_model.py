@@ -72,6 +72,17 @@ def test_a_point_mass_among_heaps_leaves_no_dip(rng):
     assert slow.peaks(result, 20, 160) == 1
 
 
+def test_a_cap_among_heaps_is_a_point_mass(rng):
+    incomes = np.array([float(f"{income:.2g}") for income in rng.lognormal(10.5, 0.7, 30_000)]).clip(max=150_000)
+    assert DensitySelection(incomes).fit().atoms.to_dict() == pytest.approx({150_000: np.mean(incomes == 150_000)})
+
+
+def test_a_coarse_multiple_is_found_from_few_heaps(rng):
+    units = rng.choice([1, 5, 15, 30], 600, p=[0.15, 0.35, 0.3, 0.2])
+    minutes = np.round(rng.gamma(4, 12, 600) / units) * units
+    assert set(found_units(DensitySelection(minutes).fit())) == {5, 15, 30}
+
+
 def test_heaps_wrap_round_a_circle(rng):
     x = np.degrees(rng.vonmises(0, 1, 5000))
     result = DensitySelection(

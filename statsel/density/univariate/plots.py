@@ -154,7 +154,7 @@ def place_outcomes(ax: "Axes", values: Floats, scale: Scale) -> Floats:
         ax.locator_params(axis="x", integer=bool((values % 1 == 0).all()))
         return values
     names = [scale.describe(value, _step(values)) for value in values]
-    every, slanted = len(values) // 20 + 1, sum(map(len, names)) > 60
+    every, slanted = len(values) // 20 + 1, max(map(len, names)) * len(names) > 50
     style: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     ax.set_xticks(np.arange(len(values))[::every], names[::every], **style)
     return np.arange(float(len(values)))
