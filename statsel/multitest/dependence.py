@@ -43,7 +43,7 @@ class Correlated:
         squares = np.square(directions)
         noise = np.square(squares.sum(axis=1)).sum() - np.einsum("ij,ij->", squares, squares)
         signal = np.einsum("ij,ij->", gram, gram) - np.count_nonzero(norm)
-        if p == 1 or n < 3 or noise >= signal:
+        if p == 1 or n < 3 or max(noise, 0) >= signal:
             return cls.unrelated(p)
         return cls._of_root((_square_root(gram) if n > p else directions) * np.sqrt(1 - max(noise, 0) / signal))
 

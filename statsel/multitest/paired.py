@@ -40,7 +40,8 @@ class _Differences:
         for sign, each, weight in zip((-1, 1), values, weights, strict=True):
             units = Units(each, np.zeros(len(each), np.intp), weight)
             totals, sums = passes(units, 1)
-            rows += [totals.mean[0], totals.errors(sums)[0][0], totals.errors(sums)[1][0], totals.count[0]]
+            mean = np.where(totals.count[0] > 0, totals.mean[0], np.nan)
+            rows += [mean, totals.errors(sums)[0][0], totals.errors(sums)[1][0], totals.count[0]]
             influence += sign * totals.span * totals.influence(units)
         se = np.hypot.reduce(influence, axis=0)
         se = np.where(se > 1e-12 * np.fmax(rows[1], rows[5]), se, 0)  # less is rounding error

@@ -143,3 +143,9 @@ def test_a_proportion_is_tested_exactly_in_any_coding():
 def test_bad_weights_and_bounds_are_refused(call, message):
     with pytest.raises(StatselError, match=message):
         call()
+
+
+def test_a_group_with_no_values_has_no_difference_when_clusters_cross_groups(survey):
+    survey.loc[survey["g"] == "b", "y"] = np.nan
+    result = MultipleTest.from_formula("y + x ~ g", survey, control="a", cluster="site").fit()
+    assert result.params.isna().tolist() == [True, False, False, False]
