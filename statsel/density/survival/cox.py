@@ -8,6 +8,7 @@ from statsel.density.survival.newton import FIXED, Prior, Quadratic, maximise
 
 VAGUE = 100.0  # the prior standard deviation per unit of a column, which keeps a level with no events finite
 MOST_TIES = 32  # Efron's sum over more tied events than these is taken at this many points
+CENTRING_ROWS = 1000  # their median is the origin, since a wild value would carry the mean off
 MOST_LEVERAGE = 1 - 1e-6
 
 
@@ -28,7 +29,7 @@ def cox(
     """
     weights = np.ones(len(time)) if weights is None else weights
     counts = weights if counts is None else counts
-    X, happened = X - X.mean(axis=0), np.flatnonzero(event)
+    X, happened = X - np.median(X[:: len(X) // CENTRING_ROWS + 1], axis=0), np.flatnonzero(event)
     sets = RiskSets(np.unique(time[happened]), time, entry)
     size, when = len(sets.times), sets.until[happened] - 1
 
@@ -42,7 +43,8 @@ def cox(
     each, observed = (at_events(weights) / points)[of_time], weights[happened] @ X[happened]
 
     def sums(beta: Floats) -> tuple[Quadratic, Floats, Floats, Floats]:
-        risk = weights * np.exp(np.clip(X @ beta, -100, 100))
+        logs = np.clip(X @ beta, -100, 100)
+        risk = weights * np.exp(logs)
         tied = at_events(risk)
         left = np.maximum(np.maximum(sets.total(risk), tied)[of_time] - gone * tied[of_time], 1e-150)
         a0, a1, b0, b1, b2 = (
@@ -54,7 +56,7 @@ def cox(
         expected *= risk
         R, D = (np.array([total(risk * column) for column in X.T]) for total in (sets.total, at_events))
         information = (X.T * expected) @ X - (R * b0 - D * b1) @ R.T + (R * b1 - D * b2) @ D.T
-        value = observed @ beta - each @ np.log(left)
+        value = weights[happened] @ logs[happened] - each @ np.log(left)
         return Quadratic(value, observed - expected @ X, information), risk, a0, (R * a0 - D * a1).T
 
     prior = Prior(np.full(X.shape[1], VAGUE), np.full(X.shape[1], FIXED))

@@ -30,6 +30,8 @@ class SurvivalData(BinnedData):
         The values of each of the `covariates`.
     events
         The times of the events, counted on their own. This says how they were recorded.
+    survey_squares
+        With unequal sampling weights, `sum_sq_weights` before any allowance for rows that repeat too often.
     """
 
     time: Floats
@@ -40,6 +42,7 @@ class SurvivalData(BinnedData):
     x: tuple[Floats, ...] = ()
     covariates: tuple[Covariate, ...] = ()
     events: UnivariateData | None = None
+    survey_squares: Floats | None = None
 
     @property
     def last(self) -> float:
@@ -55,12 +58,7 @@ class SurvivalData(BinnedData):
     def kaplan_meier(self) -> KaplanMeier:
         """The unsmoothed estimate, of an event of any cause."""
         rows = self.time, self.cause, self.entry, self.weight, self.sum_sq_weights
-        return KaplanMeier.of(*rows).surveyed(*rows) if self.surveyed else KaplanMeier.of(*rows)
-
-    @cached_property
-    def surveyed(self) -> bool:
-        """Whether the rows have unequal sampling weights."""
-        return not np.allclose(self.weight * self.n_eff, self.sum_sq_weights * self.n_eff**2, rtol=1e-4)
+        return KaplanMeier.of(*rows) if self.survey_squares is None else KaplanMeier.of(*rows).surveyed(*rows)
 
     def cause_shares(self, times: Floats) -> Floats:
         """Return each cause's share of the events at some of the event times, a row for each cause."""

@@ -156,9 +156,11 @@ class SurvivalProblem(ModelProblem):
         findings += [Constant(each.name) for each in covariates if not each.span]
         for j in (0, *(first + j for j, levels in enumerate(self.levels) if levels is None)):
             findings += repeated_far_values(sample.names[j : j + 1], rows.columns[j][:, None], {0: sample.scales[j]})
+        squares = np.maximum(sums[-1] / total**2, LEAST_SHARE**2)
         return SurvivalData(
             weight=np.maximum(weight_of(sums) / total, LEAST_SHARE),
-            sum_sq_weights=np.maximum(sums[-1] / total**2, LEAST_SHARE**2),
+            sum_sq_weights=squares,
+            survey_squares=squares if rows.weights is not None and np.ptp(rows.weights) else None,
             count=sums[0].astype(float),
             nobs=census.rows,
             n_dropped=census.missing,

@@ -10,6 +10,7 @@ from statsel.density.survival.cox import VAGUE, cox
 from statsel.density.survival.data import SurvivalData
 
 UNKNOWN = VAGUE / 20  # a standard error above this comes from the prior: the data do not fix the ratio
+SEPARATED = 80.0  # a spread of log hazards this wide means that the covariates order the times, and no maximum exists
 FEWEST_PER_TERM = 2  # effective rows; with fewer, the heavy rows are fitted exactly and show no error
 
 
@@ -40,15 +41,19 @@ class HazardRatios:
             X[:, column] = (
                 (binned.x[j] - binned.covariates[j].typical) / units[column] if level < 0 else binned.x[j] == level
             )
-        weights, squares = binned.weight * binned.n_eff, binned.sum_sq_weights * binned.n_eff**2
+        weights, squares, few = binned.count, None, False
+        if binned.survey_squares is not None:
+            size = 1 / binned.survey_squares.sum()
+            weights, squares = binned.weight * size, binned.survey_squares * size**2
+            few = size < FEWEST_PER_TERM * (len(terms) + 1)
         logs, errors = np.full((2, binned.causes, len(terms)), np.nan)
         for cause in range(binned.causes):
             if terms and (event := binned.cause == cause + 1).any():
-                spread = squares if binned.surveyed else None
-                logs[cause], covariance = cox(X, binned.time, event, binned.entry, weights, spread, binned.count)
-                errors[cause] = np.sqrt(covariance.diagonal())
+                logs[cause], covariance = cox(X, binned.time, event, binned.entry, weights, squares, binned.count)
+                ordered = np.ptp(np.quantile(X @ logs[cause], [0.05, 0.95])) > SEPARATED
+                errors[cause] = VAGUE if ordered or few else np.sqrt(covariance.diagonal())
         risk = np.exp((X @ logs[0]).clip(-30, 30)) if binned.causes == 1 else None
-        logs[(errors > UNKNOWN) | (binned.surveyed and binned.n_eff < FEWEST_PER_TERM * (len(terms) + 1))] = np.nan
+        logs[errors > UNKNOWN] = np.nan
         covariate, levels = np.array(terms, np.intp).reshape(-1, 2).T
         return cls(covariate, levels, logs / units, errors / units), risk
 

@@ -179,3 +179,27 @@ def test_copies_say_the_same(rng, tmp_path, form):
     for figure in twin.to_document().figures:
         figure.draw(canvas := Figure())
         assert canvas.axes[0].lines
+
+
+def ratio_of_x(frame):
+    return ss.DensitySelection.from_formula("Surv(t) ~ x", frame).fit().hazard_ratios().iloc[0]
+
+
+def test_hazard_ratios_are_the_usual_ones_when_rows_repeat(rng):
+    x = rng.normal(size=200)
+    frame = pd.DataFrame({"x": x, "t": rng.exponential(size=200) * np.exp(-x / 2)})
+    frame = frame.loc[frame.index.repeat(rng.geometric(0.4, 200))].reset_index(drop=True)
+    usual = PHReg(frame["t"], frame[["x"]], ties="efron").fit()
+    np.testing.assert_allclose(np.log(ratio_of_x(frame)[["ci_lower", "ci_upper"]]), usual.conf_int()[0], rtol=1e-3)
+
+
+def test_a_wild_covariate_that_fits_the_model_leaves_the_ratio_alone(rng):
+    x = rng.normal(size=300)
+    frame = pd.DataFrame({"x": x, "t": rng.exponential(size=300) * np.exp(-x / 2)})
+    wild = pd.concat([frame, pd.DataFrame({"x": [-3000.0], "t": [99.0]})])
+    assert ratio_of_x(wild)["estimate"] == pytest.approx(ratio_of_x(frame)["estimate"], rel=0.02)
+
+
+def test_a_covariate_that_orders_the_times_has_no_ratio(rng):
+    x = rng.normal(size=300)
+    assert ratio_of_x(pd.DataFrame({"x": x, "t": np.exp(x)})).isna().all()
