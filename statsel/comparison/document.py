@@ -130,7 +130,8 @@ def _differences(result: "DistributionTestResult") -> list[Table]:
     if isinstance(subject := result.subject, Lifetimes):
         alone, means = f"Each interval has level {level} on its own.", result.restricted_mean_differences()
         title = f"Differences in mean time free of the event, up to {subject.scale.describe_length(subject.last.min())}"
-        tables.append(Table("Hazard ratios", header, _rows(result.hazard_ratios()), alone, SHOWN))
+        note = f"Each is the hazard of the first side named over that of the second. {alone}"
+        tables.append(Table("Hazard ratios", header, _rows(result.hazard_ratios()), note, SHOWN))
         return [*tables, Table(title, header, _rows(means.iloc[:, :3]), alone + days, SHOWN)]
     quantiles = (
         result.quantile_differences() if len(result.sides) <= FEW_COMPARISONS else result.quantile_differences(0.5)
@@ -177,7 +178,7 @@ def _methods(result: "DistributionTestResult") -> str:
         tests = "the log-rank test, its versions weighted for crossing hazards, and scans over windows of time"
     return (
         f"The likelihood ratios of {tests} were averaged (Chan and Walther, 2013), and calibrated together (Fromont "
-        f"and others, 2012) by up to {result.B:,} {_CALIBRATIONS[subject.calibration]}. Regions were found by "
+        f"et al., 2012) by up to {result.B:,} {_CALIBRATIONS[subject.calibration]}. Regions were found by "
         "sequential rejection (Goeman and Solari, 2010). Intervals for differences in shares and quantiles combine "
         "those of each side (Zou and Donner, 2008)."
     ) + " Hazard ratios are from the partial likelihood (Cox, 1972)." * isinstance(subject, Lifetimes)

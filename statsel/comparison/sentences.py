@@ -122,7 +122,9 @@ def _median(result: "DistributionTestResult", position: int) -> str:
     (earlier, later), found = _names(result, position), result.quantile_differences(0.5).iloc[position]
     amount, interval = _amount(result, found, None, ("higher", "lower"))
     if found.iloc[0] == 0:
-        return f"The median is the same in {later} as in {earlier}" + (f" {interval}." if found.any() else ".")
+        return f"The median observed in {later} equals that in {earlier}" + (
+            f", a difference of 0 {interval}." if found.any() else "."
+        )
     return f"The median is {amount} in {later} than in {earlier} {interval}."
 
 
@@ -138,6 +140,7 @@ def _survival(result: "DistributionTestResult", position: int) -> str:
     assert isinstance(subject, Lifetimes)
     span = f"from {subject.scale.describe(subject.start)} " * (subject.start > 0)
     horizon = subject.scale.describe_length(float(f"{subject.last.min():.3g}"))
+    horizon = f"{subject.name} {horizon}" if subject.scale.kind == "number" else horizon  # the name is its only unit
     signs = result.region_numbers.query("comparison == @position")["difference"] > 0
     crossing = ", an average over hazards that cross" * (signs.nunique() > 1)
     return (

@@ -100,9 +100,10 @@ class FollowUp:
                 "survival, but not in the density or the hazard."
             )
         if lifetime.tail_mass >= 5e-5:
-            own = f" (by Kaplan–Meier, {self.survival[-1]:.2%})" if lifetime.tail_mass != self.survival[-1] else ""
+            smooth, observed = (f"{100 * share:.3g}%" for share in (lifetime.tail_mass, self.survival[-1]))
+            own = f" (by Kaplan–Meier, {observed})" if observed != smooth else ""
             notes.append(
-                f"An estimated {lifetime.tail_mass:.2%}{own} outlast the last observed time, {show(self.last)}. "
+                f"An estimated {smooth}{own} outlast the last observed time, {show(self.last, spread=self.last)}. "
                 "The data do not say by how long."
             )
         return notes
