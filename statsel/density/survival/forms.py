@@ -23,7 +23,10 @@ LARGEST_LOG = 200.0  # a hazard's square must not overflow
 
 
 class Block(NamedTuple):
-    """Some spells: their effects, weight, weight of events, times, time at risk in each bin, and last bin."""
+    """Some spells: their effects, weight, weight of events, times, time at risk in each bin, and last bin.
+
+    `exposure` stops at the last bin that any of them reaches. Spells are in order of time, so that halves the work.
+    """
 
     X: Floats
     weights: Floats
@@ -32,6 +35,11 @@ class Block(NamedTuple):
     entry: Floats | None
     exposure: Floats
     bins: Ints
+
+    @property
+    def middles(self) -> slice:
+        """The knots at the middles of the bins in `exposure`."""
+        return slice(MIDDLES.start, KNOTS_PER_BIN * self.exposure.shape[1], KNOTS_PER_BIN)
 
 
 def baseline_basis(scales: Floats, sines: int) -> tuple[Floats, Prior]:
@@ -68,11 +76,11 @@ class Multiplicative:
 
     def likelihood(self, theta: Floats, block: Block) -> Quadratic:
         """Return the Poisson likelihood of the events in the bins."""
-        logs, B = self.log_rates(theta, block.X, MIDDLES), self.basis[MIDDLES]
+        logs, B = self.log_rates(theta, block.X, block.middles), self.basis[block.middles]
         value = block.events @ logs[np.arange(len(logs)), block.bins]
         means = np.exp(logs, out=logs)
         means *= block.exposure
-        shapes = np.vstack([np.ones(len(B)), self.shapes[:, MIDDLES]])
+        shapes = np.vstack([np.ones(len(B)), self.shapes[:, block.middles]])
         parts = [block.X] + [block.X @ self.mix] * len(self.shapes)
         moments = (means @ (shapes[:, None] * shapes).reshape(-1, len(B)).T).T.reshape(len(shapes), len(shapes), -1)
         in_bins, residuals = means.sum(axis=0), block.events * shapes[:, block.bins] - moments[0]

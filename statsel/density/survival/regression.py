@@ -65,11 +65,15 @@ class Spent:
             rows = self.rows[first : first + BLOCK_ROWS]
             weights, time = self.weights[rows], spells.time[rows]
             entry = None if spells.entry is None else spells.entry[rows]
-            begins = bins.edges[:-1] if entry is None else np.maximum(bins.edges[:-1], entry[:, None])
-            exposure = np.maximum(np.minimum(time[:, None], bins.edges[1:]) - begins, 0) * weights[:, None]
+            last = bins.exposure.bins[rows]
+            edges = bins.edges[: last.max() + 2]
+            exposure = np.minimum(time[:, None], edges[1:])
+            exposure -= edges[:-1] if entry is None else np.maximum(edges[:-1], entry[:, None])
+            np.maximum(exposure, 0, out=exposure)
+            exposure *= weights[:, None]
             events = weights * (spells.cause[rows] == self.cause)
             X = self.path.X[spells.cell[rows]].astype(float, copy=False)
-            yield Block(X, weights, events, time, entry, exposure, bins.exposure.bins[rows])
+            yield Block(X, weights, events, time, entry, exposure, last)
 
     def fit(self, form: Form, prior: Prior, theta: Floats, variances: Floats | None = None) -> Fitted:
         """Fit a form, from a start."""
@@ -179,10 +183,10 @@ class RegressionPath(Path):
             for number, block in enumerate(Spent(self, spells.share, cause + 1)):
                 rows = slice(number * BLOCK_ROWS, (number + 1) * BLOCK_ROWS)
                 for index, (form, _, posterior) in enumerate(fits):
-                    logs = form.log_rates(posterior.theta, block.X, MIDDLES)
+                    logs = form.log_rates(posterior.theta, block.X, block.middles)
                     means = np.exp(logs) * block.exposure
                     losses[index, rows] += means.sum(axis=1) - block.events * logs[np.arange(len(logs)), block.bins]
-                    expected[index, cause] += weights[rows] / block.weights @ means
+                    expected[index, cause, : means.shape[1]] += weights[rows] / block.weights @ means
         return np.array([np.bincount(spells.cell, each) for each in losses]), expected * self.binned.n_eff
 
     @cached_property
