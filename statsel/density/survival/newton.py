@@ -71,11 +71,13 @@ def maximise(
         least = here.value - theta @ (theta / variances) / 2 - tolerance
         for size in 0.4 ** np.arange(8):
             moved = theta + size * step
-            if (there := likelihood(moved)).value - moved @ (moved / variances) / 2 > least:
+            if (value := (there := likelihood(moved)).value - moved @ (moved / variances) / 2) > least:
                 break
         else:
             break
         theta, here = moved, there
+        if count >= TUNED_STEPS and size < 1 and value < least + tolerance:
+            break  # a shortened step gained nothing: the likelihood is too rough here for more steps to help
     return Posterior(theta, covariance, float(len(theta) - covariance.diagonal() @ (1 / variances)), variances)
 
 
