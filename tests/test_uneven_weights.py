@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from statsel import DensitySelection, DistributionTest, MultipleTest, RobustMean
 from statsel.density.survival.kaplan_meier import KaplanMeier
@@ -101,3 +102,16 @@ def test_a_missing_value_that_occurs_no_times_is_left_out(rng):
     frame.loc[0, "x"] = np.nan
     whole, rest = (DistributionTest.from_formula("x ~ g", d, freq_weights="f").fit(B=99) for d in (frame, frame[1:]))
     pd.testing.assert_frame_equal(whole.quantile_differences([0.5, 0.999]), rest.quantile_differences([0.5, 0.999]))
+
+
+def test_a_true_null_is_seldom_rejected_under_very_uneven_weights(rng):
+    samples = zip(rng.normal(size=(40, N)), rng.lognormal(0, 2, (40, N)), strict=True)
+    assert sum(DistributionTest(x, null=stats.norm(), weights=w).fit(B=99).pvalue <= 0.05 for x, w in samples) <= 4
+
+
+def test_the_error_of_an_incidence_allows_for_a_heavy_row_of_another_cause(rng):
+    time, weights = np.r_[0.01, rng.exponential(size=N - 1)], one_heavy(60)
+    rows = time, np.ones(N), None, weights, weights**2
+    table = KaplanMeier.of(*rows).surveyed(*rows)
+    incidence, error = table.incidence(table.events == 1)
+    assert (error**2 >= incidence * (1 - incidence) * (weights @ weights) / weights.sum() ** 2)[N // 2]

@@ -118,13 +118,17 @@ class Multinomial(Resampler):
         yield (rng.multinomial(self.n, self.probabilities, count) - self.n * self.probabilities).T
 
 
+def nearby(amounts: Floats) -> Floats:
+    """Return the sum of `amounts` over each cell and its neighbours."""
+    return np.convolve(amounts, np.ones(2 * NEIGHBOURS + 1))[NEIGHBOURS:-NEIGHBOURS]
+
+
 def local_weights(weights: Floats, squares: Floats) -> Floats:
     """Return the weight that a group's row would have in each cell, judged by its rows nearby."""
-    held, near = np.flatnonzero(weights), np.ones(2 * NEIGHBOURS + 1)
+    held = np.flatnonzero(weights)
     if not len(held):
         return np.ones(len(weights))
-    above, below = (np.convolve(each[held], near)[NEIGHBOURS:-NEIGHBOURS] for each in (squares, weights))
-    return np.asarray(np.interp(np.arange(len(weights)), held, above / below))
+    return np.asarray(np.interp(np.arange(len(weights)), held, nearby(squares[held]) / nearby(weights[held])))
 
 
 class SignFlips(Resampler):

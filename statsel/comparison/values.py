@@ -13,7 +13,7 @@ from statsel.comparison.counts import Counter, Counts
 from statsel.comparison.curves import Curve, Estimate, degrees_of_freedom, difference, discount, share_interval
 from statsel.comparison.reading import Rows
 from statsel.comparison.regions import Region
-from statsel.comparison.resampling import UNITS, Permutation, Resampler, SignFlips, contrasted, local_weights
+from statsel.comparison.resampling import UNITS, Permutation, Resampler, SignFlips, contrasted, local_weights, nearby
 from statsel.comparison.scales import Scales
 from statsel.comparison.subject import Pair, Subject, cluster_notes, empty_groups, refuse_missing
 from statsel.data.codes import SAMPLED_ROWS, repeated_far_values
@@ -207,6 +207,9 @@ def sign_flips(counts: Counts, scales: Scales, null: Floats | None, rng: np.rand
     pooled = 0.0 if null is not None else sum(share * own(group) for group, share in enumerate(mix))
     squares = counts.squares / totals**2
     heaviness = np.array([local_weights(*each) for each in zip(shares, squares, strict=True)])
+    if null is not None:  # under the null, what a stretch lacks is the weight of rows that it missed, of any size
+        lacking = 1 - np.minimum(nearby(shares[0]) / nearby(null), 1)
+        heaviness += lacking * np.maximum(squares.sum() - heaviness, 0)
     factors = (np.eye(len(mix))[groups] - mix * (null is None)) ** 2
     noise = np.stack([factors @ (heaviness * centre), factors @ squares], axis=1)
     excess, bounds = [shares[group] - centre for group in groups], (counts.lower, counts.upper)

@@ -124,7 +124,8 @@ class KaplanMeier:
     def incidence(self, shares: Floats) -> tuple[Floats, Floats]:
         """Return a cause's cumulative incidence and its standard error, given its share of the events at each time.
 
-        The variance is that of the delta method, as in Marubini and Valsecchi (1995).
+        The variance is that of the delta method, as in Marubini and Valsecchi (1995). With sampling weights it is
+        at least that of a proportion among as many equal rows as would give survival its error.
         """
         before, own = np.r_[1, self.survival[:-1]], self.hazards * shares
         F = np.cumsum(before * own)
@@ -134,4 +135,8 @@ class KaplanMeier:
         g, cross = self.greenwood, before * own * unit
         variance = F**2 * g.cumsum() - 2 * F * np.cumsum(F * g) + np.cumsum(F**2 * g)
         variance += np.cumsum(before * (1 - own) * cross) - 2 * (F * cross.cumsum() - np.cumsum(F * cross))
+        if self.robust is not None:
+            alive = self.survival
+            per_row = np.divide(self.error**2, alive * (1 - alive), out=np.zeros(len(F)), where=alive * (1 - alive) > 0)
+            variance = np.maximum(variance, F * (1 - F) * np.maximum.accumulate(np.minimum(per_row, 1)))
         return F, np.sqrt(np.maximum(variance, 0))
