@@ -13,7 +13,8 @@ from scipy import stats
 
 import statsel as ss
 from statsel.densities import L, Mixture, S
-from statsel.families import Dyadic, guide, irregular
+from statsel.density.univariate.families import irregular, pilot_penalty
+from statsel.families import Dyadic
 
 SIZES = (100, 1000, 10_000)
 
@@ -44,7 +45,7 @@ RULES = {
     "dyadic, slope heuristic": selected("dyadic", "slope"),
     "dyadic, published penalty": selected(Dyadic(form="sup")),
     **{f"numpy {rule}": lambda x, rule=rule: np.histogram_bin_edges(x, rule) for rule in ("auto", "fd")},
-    **{f"histogram, OWN_SHARE {s}": selected("histogram", None, guide, OWN_SHARE=s) for s in (0, 0.4, 1)},
+    **{f"histogram, OWN_SHARE {s}": selected("histogram", None, pilot_penalty, OWN_SHARE=s) for s in (0, 0.4, 1)},
     **{f"irregular, C2 {c}": selected("irregular", None, irregular, C2=c) for c in (0.5, 2)},
     **{f"dyadic, constant {c}": selected(Dyadic(constant=c)) for c in (3, 8)},
 }
