@@ -20,6 +20,7 @@ from statsel.recording.outcomes import Outcomes
 MOST_PIECES = 128  # into which tied events are split, to fill their period or their heap evenly
 SLACK = 0.1  # in periods: the most that printing a time is taken to move it from a period's end
 REACH = 0.05  # of the events at one recorded time may lie before its `extent`, and as many after
+EXTENT_PLACES = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class Periods:
         return snapped if self.ends.even else np.where(times > self.ends.values[-1], times, snapped)
 
     def placed(self, times: Floats, u: Floats, earliest: Floats | float, rates: Floats | float = 0.0) -> Floats:
-        """Return the quantiles `u` of events' true times, given the cumulative hazard, `rates`, over their periods."""
+        """Return events' true times, drawn by `u` from 0 to 1, given the cumulative hazard, `rates`, of their periods."""
         ends, last, moved = self.ends, self.binned.last, times
         if self.recording.intervals is not None:
             moved = self.recording.dequantise(times, u)
@@ -92,7 +93,9 @@ class Periods:
         if self.exact:
             return None
         reach = 0 if self.recording.intervals is None else REACH
-        early, late = (self.placed(times, np.full(len(times), u), self.binned.start) for u in (reach, 1 - reach))
+        shares = (np.arange(EXTENT_PLACES) + 0.5) / EXTENT_PLACES if reach else (0, 1)
+        places = [self.placed(times, np.full(len(times), u), self.binned.start) for u in shares]
+        early, late = np.quantile(places, [reach, 1 - reach], axis=0)  # a heap of several units is not placed in order
         fixed = np.isin(times, self.recording.atoms.values)
         early = np.where(fixed, times, np.minimum(early, times))
         late = np.where(fixed | (not reach), times, np.maximum(late, times))

@@ -49,6 +49,17 @@ def test_heaps_are_spread(rng, recorded):
     assert ((band["ci_lower"] < truth.sf(t)) & (truth.sf(t) < band["ci_upper"])).all()
 
 
+def test_the_band_allows_for_heaps_of_several_units(rng):
+    truth, t, units = (
+        stats.weibull_min(1.5, scale=40),
+        np.arange(6, 75),
+        rng.choice([1, 6, 12], 20_000, p=[0.4, 0.5, 0.1]),
+    )
+    life = units * np.rint(truth.rvs(20_000, random_state=rng) / units)
+    band = fit(censor(life, rng.uniform(0, 200, 20_000))).conf_band(x=t)
+    assert ((band["ci_lower"] < truth.sf(t)) & (truth.sf(t) < band["ci_upper"])).all()
+
+
 def test_a_fit_that_strays_is_mended():
     means = np.full(30, 100.0)
     events = means * np.where(np.arange(30) < 15, 1.09, 0.91)  # too little for a step at the usual price
