@@ -155,7 +155,7 @@ def one_sided(samples, rng):
 
 
 def families(samples, rng):
-    """The family-wise error rate in percent over 40 columns, from an eighth of the samples, with a fit for each."""
+    """The family-wise error rate in percent over 40 columns, from half of the samples, with a fit for each."""
     j = np.arange(40)
     laws = {
         "normal": lambda z: z,
@@ -169,8 +169,8 @@ def families(samples, rng):
         group, row = np.repeat(range(len(sizes)), sizes), {"sizes": sizes, "correlation": correlation, "spread": spread}
         for name, law in laws.items():
             shared, own = (
-                rng.normal(size=(samples // 8, len(group), 1)),
-                rng.normal(size=(samples // 8, len(group), 40)),
+                rng.normal(size=(samples // 2, len(group), 1)),
+                rng.normal(size=(samples // 2, len(group), 40)),
             )
             draws = (
                 law(correlation**0.5 * shared + (1 - correlation) ** 0.5 * own) * np.where(group, 1, spread)[:, None]
