@@ -66,7 +66,6 @@ class AxisGrid:
         """Whether cells should widen toward the ends."""
         return self.length > LONG_TAILS * self.spread
 
-
     @property
     def step(self) -> float:
         """The width below which nothing is known in the densest stretch."""

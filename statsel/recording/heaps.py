@@ -156,7 +156,7 @@ def find_heaps(recorded: Recorded) -> Heaps:
 
 
 def _multiples(heaps: Heaps, root: Lattice) -> list[Lattice]:
-    """Return the two coarser lattices, among the points of the `root`, on which the counts are most in excess."""
+    """Return the three coarser lattices, among the points of the `root`, on which the counts are most in excess."""
     recorded, found, on = heaps.recorded, [], heaps.widths_on(root).nonzero()[0]
     excess = np.minimum(recorded.counts, recorded.capped.max() + heaps.expected) - heaps.expected
     index = root.index(recorded.values[on]).clip(-1e15, 1e15).astype(np.int64)
@@ -164,7 +164,7 @@ def _multiples(heaps: Heaps, root: Lattice) -> list[Lattice]:
         sums, counts = (np.bincount(index % multiple, each[on], multiple) for each in (excess, recorded.counts))
         scores = (sums - sums.mean()) / np.sqrt(counts + 1)
         found.append((scores.max(), Lattice(root.origin + scores.argmax() * root.unit, multiple * root.unit)))
-    return [lattice for score, lattice in sorted(found, key=lambda each: -each[0])[:2] if score > 1]
+    return [lattice for score, lattice in sorted(found, key=lambda each: -each[0])[:3] if score > 1]
 
 
 def _proposals(heaps: Heaps) -> Iterator[Lattice]:

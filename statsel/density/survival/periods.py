@@ -19,7 +19,7 @@ from statsel.recording.outcomes import Outcomes
 
 MOST_PIECES = 128  # into which tied events are split, to fill their period or their heap evenly
 SLACK = 0.1  # in periods: the most that printing a time is taken to move it from a period's end
-REACH = 0.05  # of the events at one recorded time may lie before its `extent`, and as many after
+REACH = 0.03  # of the events at one recorded time may lie before its `extent`, and as many after
 EXTENT_PLACES = 60
 
 
@@ -37,7 +37,7 @@ class Periods:
     @cached_property
     def ends(self) -> Outcomes | None:
         """The ends of the periods, if there are any. Those of uneven periods, such as visits, begin at the start."""
-        outcomes, lattice, start = self.recording.outcomes, self.recording.lattice, self.binned.start
+        outcomes, lattice, start = self.recording.outcomes, self.recording.recorded.lattice, self.binned.start
         if outcomes is None:
             return None if lattice is None else Outcomes(lattice.at(np.arange(2.0)), True)
         return outcomes if outcomes.even else Outcomes(np.union1d(outcomes.values, start), False)
@@ -75,7 +75,7 @@ class Periods:
         return snapped if self.ends.even else np.where(times > self.ends.values[-1], times, snapped)
 
     def placed(self, times: Floats, u: Floats, earliest: Floats | float, rates: Floats | float = 0.0) -> Floats:
-        """Return events' true times, drawn by `u` from 0 to 1, given the cumulative hazard, `rates`, of their periods."""
+        """Return events' true times, drawn by `u` from 0 to 1, given their periods' cumulative hazard, `rates`."""
         ends, last, moved = self.ends, self.binned.last, times
         if self.recording.intervals is not None:
             moved = self.recording.dequantise(times, u)
@@ -92,13 +92,12 @@ class Periods:
         """Return, for sorted event times, how early and how late those events may have been. Both rows are sorted."""
         if self.exact:
             return None
-        reach = 0 if self.recording.intervals is None else REACH
-        shares = (np.arange(EXTENT_PLACES) + 0.5) / EXTENT_PLACES if reach else (0, 1)
+        heaped = self.recording.intervals is not None  # the units of a heap are not placed in order, so many are tried
+        shares = (np.arange(EXTENT_PLACES) + 0.5) / EXTENT_PLACES if heaped else [0.0]
         places = [self.placed(times, np.full(len(times), u), self.binned.start) for u in shares]
-        early, late = np.quantile(places, [reach, 1 - reach], axis=0)  # a heap of several units is not placed in order
+        early, late = np.quantile(places, [REACH, 1 - REACH], axis=0)
         fixed = np.isin(times, self.recording.atoms.values)
-        early = np.where(fixed, times, np.minimum(early, times))
-        late = np.where(fixed | (not reach), times, np.maximum(late, times))
+        early, late = np.where(fixed, times, (np.minimum(early, times), np.maximum(late, times)))
         return np.array([np.minimum.accumulate(early[::-1])[::-1], np.maximum.accumulate(late)])
 
 
