@@ -138,7 +138,7 @@ def score_flips(arms: list[Arm], pooled: Pooled, rng: np.random.Generator) -> Si
         if sets.since is not None:
             leverage -= lived(sets.since, unit, arm.totals, hazard)
     leverage /= pooled.by_cell(pooled.events)[:, None] * pieces
-    room = residual_room(leverage, (np.square(leverage) @ pieces)[:, None])
+    room = residual_room(leverage, (leverage**2 @ pieces.astype(float))[:, None])
 
     def influence(index: int) -> Floats:
         share, total = arms[groups[index]].table(pooled.times)[0] / pooled.at_risk, np.zeros((cells, len(pieces)))

@@ -40,7 +40,8 @@ def cox(
     of_time = np.repeat(np.arange(size), points)
     # The share of the tied events that have left the risk set, and the weight of each such term.
     gone = (np.arange(len(of_time)) - (points.cumsum() - points)[of_time] + 0.5) / points[of_time] - 0.5 / ties[of_time]
-    each, observed = (at_events(weights) / points)[of_time], weights[happened] @ X[happened]
+    each, ended = (at_events(weights) / points)[of_time], weights[happened]
+    observed = ended @ X[happened]
 
     def sums(beta: Floats) -> tuple[Quadratic, Floats, Floats, Floats]:
         logs = np.clip(X @ beta, -100, 100)
@@ -56,7 +57,7 @@ def cox(
         expected *= risk
         R, D = (np.array([total(risk * column) for column in X.T]) for total in (sets.total, at_events))
         information = (X.T * expected) @ X - (R * b0 - D * b1) @ R.T + (R * b1 - D * b2) @ D.T
-        value = weights[happened] @ logs[happened] - each @ np.log(left)
+        value = ended @ logs[happened] - each @ np.log(left)
         return Quadratic(value, observed - expected @ X, information), risk, a0, (R * a0 - D * a1).T
 
     prior = Prior(np.full(X.shape[1], VAGUE), np.full(X.shape[1], FIXED))

@@ -110,7 +110,7 @@ class KaplanMeier:
         running, happened, hazards = np.r_[0, np.cumsum(slope * self.hazards)], event > 0, self.hazards
 
         def sums(values: Floats) -> tuple[Floats, Floats]:
-            return np.bincount(sets.until[happened] - 1, values[happened], len(left)), sets.total(values)
+            return np.bincount(sets.until[happened] - 1, values[happened], len(left)).astype(float), sets.total(values)
 
         # A row at risk has lost the rise of `running` since it entered. Each time adds slope × (event - hazard).
         ended, exposed = sums(squares)

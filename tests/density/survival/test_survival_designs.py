@@ -180,3 +180,10 @@ def test_they_are_saved_and_drawn(rivals, late, tmp_path):
         assert any((line.get_label(), line.get_color(), line.get_lw()) == ("mine", "red", 3) for line in ax.lines)
     ax = result.plot_hazards_together({"a": result, "b": loaded}, "arm", Figure().subplots())
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["a", "b"]
+
+
+def test_a_heap_reaches_both_ways_when_there_are_several_units(rng):
+    unit = rng.choice([1, 6, 12], 20_000, p=[0.5, 0.44, 0.06])
+    seen = fit(censor(unit * np.rint(40 * rng.weibull(1.5, 20_000) / unit), 200)).follow_up
+    heaps = np.isin(seen.times, np.arange(6, 70, 6))
+    assert (np.abs(seen.extent[:, heaps] - seen.times[heaps]) > 1.5).all()
