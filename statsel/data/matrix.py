@@ -17,7 +17,7 @@ from statsel.data.columns import (
 from statsel.data.design import Design
 from statsel.data.frames import per_row
 from statsel.data.matrix_columns import Block, block_of_data, block_of_design
-from statsel.data.rows import screen
+from statsel.data.rows import screen, squarable
 from statsel.data.sample import ArraySample, Chunk
 from statsel.data.scale import Scale
 from statsel.data.snapshot import unchanged
@@ -90,8 +90,8 @@ class Matrix:
         """Check the values, and drop the rows that have no group, no cluster or no weight."""
         limits.enforce(len(block[0]), limits.HYPOTHESES, "columns", "Analyse fewer at a time.")
         clusters = None if options.cluster is None else label_column(options.cluster, "cluster")
-        weights = [weight_values(getattr(options, name), name) for name in ("weights", "freq_weights")]
-        matrix = cls.screened(block, groups, clusters, weights, missing)
+        sampling, repeats = (weight_values(getattr(options, name), name) for name in ("weights", "freq_weights"))
+        matrix = cls.screened(block, groups, clusters, [squarable(sampling), repeats], missing)
         refuse_empty(matrix.rows)
         matrix.table()  # records what later reads are checked against
         small = matrix.repeats is not None and int(matrix.sizes.sum()) * len(matrix.names) <= REPEATED_VALUES

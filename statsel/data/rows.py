@@ -86,6 +86,14 @@ def screen(chunk: Chunk) -> tuple[Chunk, Census]:
     return chunk, Census(rows, missing, weightless, tuple(map(float, low)), high)
 
 
+def squarable(weights: Array | None) -> Array | None:
+    """Return sampling weights, rescaled if their squares would vanish or overflow."""
+    if weights is None or weights.dtype != float:
+        return weights
+    largest = np.fmax.reduce(weights, initial=0.0)
+    return weights / largest if 0 < largest < np.inf and not 1e-30 < largest < 1e30 else weights
+
+
 def _check_weights(chunk: Chunk) -> None:
     for name, values in (("weights", chunk.weights), ("freq_weights", chunk.repeats)):
         if values is not None and not 1 / LARGEST < values.min(initial=1) <= values.max(initial=1) < LARGEST:

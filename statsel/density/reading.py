@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from statsel import limits
 from statsel.data.columns import Column, numeric_columns, weight_values
 from statsel.data.design import Design
 from statsel.data.frames import Frame, is_frame, per_row
+from statsel.data.rows import squarable
 from statsel.data.sample import Sample
 from statsel.density.common.problem import Problem, RowWeights, sample_of
 from statsel.density.common.settings import Settings
@@ -27,11 +27,7 @@ def row_weights(resolve: Resolver, weights: Any, freq_weights: Any) -> RowWeight
     """Return both kinds of weight as numbers. `resolve` finds an option's values."""
     given = {"weights": weights, "freq_weights": freq_weights}
     sampling, repeats = (None if v is None else weight_values(resolve(name, v), name) for name, v in given.items())
-    if sampling is not None and sampling.dtype == float:
-        largest = np.fmax.reduce(sampling, initial=0.0)
-        if 0 < largest < np.inf and not 1e-30 < largest < 1e30:  # their squares must neither vanish nor overflow
-            sampling = sampling / largest
-    return RowWeights(sampling, repeats)
+    return RowWeights(squarable(sampling), repeats)
 
 
 def _columns(data: Any, settings: Settings) -> list[Column]:
