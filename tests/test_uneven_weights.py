@@ -115,3 +115,16 @@ def test_the_error_of_an_incidence_allows_for_a_heavy_row_of_another_cause(rng):
     table = KaplanMeier.of(*rows).surveyed(*rows)
     incidence, error = table.incidence(table.events == 1)
     assert (error**2 >= incidence * (1 - incidence) * (weights @ weights) / weights.sum() ** 2)[N // 2]
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_the_unit_of_the_weights_does_not_matter_to_a_mean(unit, rng):
+    x, weights = rng.normal(size=N), rng.uniform(1, 2, N)
+    plain, scaled = (RobustMean(x, weights=weights * u).fit().conf_int() for u in (1, unit))
+    np.testing.assert_allclose(scaled, plain)
+
+
+@pytest.mark.parametrize("groups", [2, 4])
+def test_groups_that_are_one_heavy_row_show_no_difference(groups, rng):
+    frame = lives(rng, np.where(np.arange(N) < 2, 1e12, 1)).assign(g=np.arange(N) % groups)
+    assert (MultipleTest.from_formula("x + t ~ g", frame, weights="w").fit().pvalues_adj > 0.05).all()

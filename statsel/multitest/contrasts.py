@@ -124,7 +124,7 @@ def all_groups(found: Summaries, *, plain: bool) -> tuple[Evidence, Floats]:
     """
     from scipy.special import chdtrc, ndtri, stdtr
 
-    k, usable = found.groups, found.n > 1
+    k, usable = found.groups, found.has_error
     se, mean = np.where(usable, found.borrowed_se(between=True), np.nan), np.where(usable, found.centre, np.nan)
     count = np.where(usable, found.df + 1, 0).reshape(-1, k).T
     groups, low = (count > 1).sum(axis=0), np.fmin.reduce(mean.reshape(-1, k), axis=1)

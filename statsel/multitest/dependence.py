@@ -99,7 +99,7 @@ def within_groups(matrix: Matrix, units: Units | None) -> list[Correlated]:
 
 def of_family(groups: list[Correlated], found: Summaries, layout: Layout, tested: Ints) -> Draw:
     """Return a way to draw the scores of the `tested` hypotheses. Those of several groups together are one-sided."""
-    k, se = found.groups, np.nan_to_num(found.borrowed_se(between=True))
+    k, se = found.groups, np.nan_to_num(found.borrowed_se(between=True), nan=np.finfo(float).tiny)
 
     def series(count: int, rng: np.random.Generator) -> Floats:
         if len(se) == k:
@@ -117,7 +117,7 @@ def of_family(groups: list[Correlated], found: Summaries, layout: Layout, tested
             return np.asarray(scores[:, second] * b - scores[:, first] * a)
 
         return differences
-    errors, usable = se.reshape(-1, k)[tested], (found.n > 1).reshape(-1, k)[tested]
+    errors, usable = se.reshape(-1, k)[tested], found.has_error.reshape(-1, k)[tested]
     largest = errors.max(axis=1, keepdims=True)
     direction = np.where(usable, largest / np.maximum(errors, 1e-100 * largest), 0)
     direction /= np.linalg.norm(direction, axis=1, keepdims=True)

@@ -81,6 +81,11 @@ class Summaries:
         """Return the summaries as Student's and Welch's tests see them."""
         return replace(self, skewness=np.zeros(len(self.n)), failure=np.full(len(self.n), np.nan))
 
+    @property
+    def has_error(self) -> Bools:
+        """Whether each series shows its error: it has several units, and no one of them has all the weight."""
+        return np.asarray((self.n > 1) & ~np.isnan(self.se))
+
     def borrowed_se(self, *, between: bool) -> Floats:
         """Return the standard errors, where a constant group has the spread within the other groups of its column.
 

@@ -198,8 +198,8 @@ def data_notes(matrix: Matrix, found: Summaries, *, plain_means: bool) -> list[s
 def calibration_notes(matrix: Matrix, found: Summaries) -> list[str]:
     """Return where the default intervals and tests changed the data, or have little to go on."""
     name, unit = partial(series_name, matrix), "clusters" if matrix.n_clusters else "values"
-    lone = (found.n > 1) & np.isnan(found.se)
-    usable, few = (found.n > 1) & ~lone & ~(found.proportion & found.independent), found.df + 1 < FEW - 1e-6
+    lone = (found.n > 1) & ~found.has_error
+    usable, few = found.has_error & ~(found.proportion & found.independent), found.df + 1 < FEW - 1e-6
     return [
         *remark(lone, name, f"One of its {unit} has nearly all the weight, so the error is unknown for: {{}}."),
         *remark(
