@@ -36,7 +36,8 @@ def assert_same(found, expected, where=""):
         for one, other in zip(found, expected, strict=True):
             assert_same(one, other, where)
     elif isinstance(expected, float):
-        assert found == pytest.approx(expected, rel=1e-6, abs=1e-12, nan_ok=True), where
+        simulated = where.startswith("joint") and where.endswith("/cdf")  # SciPy integrates a normal law to 1e-5
+        assert found == pytest.approx(expected, rel=1e-6, abs=5e-5 if simulated else 1e-12, nan_ok=True), where
     else:
         assert found == expected, where
 
@@ -66,7 +67,7 @@ def test_a_file_in_format_1_gives_its_answers_whatever_the_constants(stem, retun
     expected = stored(stem)
     if expected.get("atoms") and "modes" in expected:  # modes now include the point masses
         expected = expected | {"modes": sorted([*expected["modes"], *result.atoms.index])}
-    assert_same(answers(result, expected), expected)
+    assert_same(answers(result, expected), expected, stem)
     assert result.to_document().title in str(result.summary())
 
 
@@ -84,7 +85,7 @@ def test_every_copy_says_the_same(example, tmp_path):
     for data in (True, False):
         result.save(tmp_path / "r.statsel", data=data)
         copies.append(ss.load(tmp_path / "r.statsel"))
-    assert_same(answers(copies[2]), answers(result))
+    assert_same(answers(copies[2]), answers(result), example)
     assert {str(twin.summary()) for twin in copies} == {str(result.summary())}
     without_data = copies[-1]
     section = result.to_document()
