@@ -1,6 +1,6 @@
 """The held-out integrated Brier score on public data, beside Cox's model, a Weibull model and a survival forest.
 
-    python benchmarks/survival_brier.py --cache /tmp/peers.json
+    python benchmarks/survival_brier.py --cache peers.json
 
 Each data set is split into five folds. The score weights by the inverse probability of censoring (Graf and others,
 1999), and is averaged over times up to the 90% point of the observed ones. The peers are lifelines' CoxPHFitter and
