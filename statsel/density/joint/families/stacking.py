@@ -21,6 +21,7 @@ from statsel.density.joint.families.weighing import best_shares
 from statsel.density.joint.gaussians import Gaussians
 from statsel.density.joint.margins import Margin
 from statsel.density.joint.mixture import Chart, ChartedMixture, Reading, read
+from statsel.numerics.golden import golden_sequence
 from statsel.recording.agreement import allowance
 
 MOST_POINTS = 2**18  # that stand for the data
@@ -51,7 +52,7 @@ class Draft(NamedTuple):
         recorded, spread = np.empty((2, binned.dimensions, len(rows)))
         for axis, (margin, values) in enumerate(zip(binned.margins, binned.points[:, rows], strict=True)):
             shares = np.empty(len(rows))  # evenly spread among equal values
-            shares[values.argsort(kind="stable")] = (0.5 + np.arange(len(rows)) * (5**0.5 - 1) / 2) % 1
+            shares[values.argsort(kind="stable")] = (0.5 + golden_sequence(np.arange(len(rows)))) % 1
             recorded[axis], spread[axis] = margin.place(values, shares)
         return cls(recorded, spread, (binned.weight / copies)[rows] * min(binned.n_eff, len(rows)))
 
