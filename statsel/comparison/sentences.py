@@ -8,6 +8,7 @@ import numpy as np
 from statsel.comparison.known import AgainstKnown
 from statsel.comparison.lifetimes import Lifetimes
 from statsel.comparison.values import Values
+from statsel.report.text import listing
 from statsel.subgaussian.wording import percent
 
 if TYPE_CHECKING:
@@ -36,10 +37,6 @@ def findings(result: "DistributionTestResult") -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
-def _listed(names: list[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-
-
 def _names(result: "DistributionTestResult", position: int) -> tuple[str, str]:
     """Return the two sides as a sentence names them. Labels such as 1, B or yes come with their column."""
     subject = result.subject
@@ -62,7 +59,7 @@ def _verdict(result: "DistributionTestResult") -> str:
     subject, count = result.subject, len(result.sides)
     p = f"(p {'≤' if result.pvalue * (result.B + 1) < 1.5 else '='} {result.pvalue:.2g})"
     what = "survival" if isinstance(subject, Lifetimes) else f"the distribution of {subject.name}"
-    among = f"between {_listed(list(_names(result, 0)))}"
+    among = f"between {listing(list(_names(result, 0)))}"
     if isinstance(subject, AgainstKnown):
         among = f"from {subject.null_name}"
     elif count > 1:
@@ -76,7 +73,7 @@ def _verdict(result: "DistributionTestResult") -> str:
     if not shown:
         return f"{opening}, though no single comparison shows it."
     if result.model.control is not None:
-        which = _listed([later for _, later in shown]) if len(shown) <= MOST_NAMED else f"{len(shown):,} of {count:,}"
+        which = listing([later for _, later in shown]) if len(shown) <= MOST_NAMED else f"{len(shown):,} of {count:,}"
         return f"{opening}: {which} {'is' if len(shown) == 1 else 'are'} shown to differ from {shown[0][0]}."
     if len(shown) == count:
         return f"{opening}, and between every two of them."

@@ -1,4 +1,4 @@
-"""Users' words as printable text."""
+"""Words as printable text."""
 
 import re
 import textwrap
@@ -67,3 +67,10 @@ def wrap(text: str, columns: int) -> list[str]:
     if max(map(width, lines)) > columns:
         return textwrap.wrap(text, max(columns // 2, 1), break_on_hyphens=False)
     return lines
+
+
+def listing(items: list[str], most: int | None = None) -> str:
+    """Return "a, b and c", with the number of any items past the `most`."""
+    if most and len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most} others"]
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]

@@ -15,6 +15,7 @@ from statsel.density.conditional.overview import MOST_NAMED
 from statsel.errors import StatselError
 from statsel.options import choice
 from statsel.report.document import Figure, Table
+from statsel.report.text import listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -112,10 +113,6 @@ def _cuts(result: "ConditionalResult") -> list[Cut]:
     return [Cut.of(result, result.covariates[j].name) for j in result.overview.named]
 
 
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
 def subject(result: "ConditionalResult") -> str:
     """Return what was estimated."""
     names = [each.name for each in result.covariates]
@@ -164,7 +161,7 @@ def findings(result: "ConditionalResult") -> list[str]:
         return sentences
     parts = [f"{result.covariates[j].name} ({overview.shares[j]:.0%})" for j in overview.named]
     parts[0] = parts[0].replace("%)", "% of the estimated dependence)")
-    return [f"Of the {count} variables, {name} depends most on {_listed(parts)}.", *sentences]
+    return [f"Of the {count} variables, {name} depends most on {listing(parts)}.", *sentences]
 
 
 def _effect(cut: Cut) -> str:
@@ -194,7 +191,7 @@ def _centre(cut: Cut, marks: list[int], *, where: bool = True) -> str:
         else:
             parts.append(f"{median}{place}" + f" (90% of values from {low} to {high})" * (low != high))
     what = f"chance that {name} is 1" if binary else f"{'mean' if cut.result.discrete else 'median'} of {name}"
-    return f"{what} is {_listed(parts)}"
+    return f"{what} is {listing(parts)}"
 
 
 def key_figures(result: "ConditionalResult") -> dict[str, Any]:

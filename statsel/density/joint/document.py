@@ -12,6 +12,7 @@ from statsel.density.joint.association import PLOTTED, explained, is_ordered
 from statsel.density.joint.categories import Categories
 from statsel.recording.axis import Axis
 from statsel.report.document import Figure, Table
+from statsel.report.text import listing
 
 if TYPE_CHECKING:
     from statsel.density.joint.result import JointResult
@@ -27,13 +28,6 @@ STACKING = (
     "rows (Smyth and Wolpert, 1999), among those that kept every margin within sampling error of the data.",
     "Smyth, P. and Wolpert, D. (1999). Linearly combining density estimators via stacking. Machine Learning 36.",
 )
-
-
-def listing(items: list[str], most: int | None = None) -> str:
-    """Return "a, b and c", with the number of any items past the `most`."""
-    if most and len(items) > most + 1:
-        items = [*items[:most], f"{len(items) - most} others"]
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
 
 
 def _text(axis: Axis, distribution: Distribution, value: float, spread: float) -> str:

@@ -18,6 +18,7 @@ from statsel.density.joint.data import JointData
 from statsel.density.joint.distribution import JointDistribution
 from statsel.errors import StatselError
 from statsel.report.document import Figure
+from statsel.report.text import listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -124,7 +125,7 @@ class JointResult(SelectionResult, JointDistribution):
 
     @property
     def subject(self) -> str:
-        return f"Joint density of {document.listing(self.names, NAMED)}"
+        return f"Joint density of {listing(self.names, NAMED)}"
 
     def data_facts(self) -> list[tuple[str, Any]]:
         return [("Effective size", round(self.size)), ("No. variables", len(self.axes))]

@@ -11,6 +11,7 @@ from statsel.density.survival.follow_up import FollowUp, round_times
 from statsel.density.survival.lifetime import HazardLifetime
 from statsel.report.document import Figure, Table
 from statsel.report.numbers import format_value
+from statsel.report.text import listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -149,7 +150,7 @@ def findings(result: "SurvivalResult") -> list[str]:
             f"{percent(each[0])} for {cause} ({'95% interval ' * (not k)}{percent(each[1])} to {percent(each[2])})"
             for k, (cause, each) in enumerate(zip(result.causes, _incidences(result, time)[..., 0], strict=True))
         ]
-        risk = f"By {name} {show(time[0])}, the risk{among} is {', '.join(risks[:-1])} and {risks[-1]}."
+        risk = f"By {name} {show(time[0])}, the risk{among} is {listing(risks)}."
         return [risk, f"The other {percent(share[0])} have had none of these events by then ({counts})."]
     median, low_time, high_time = _quartiles(result)[1]
     if median == UNREACHED:
@@ -177,7 +178,7 @@ def findings_together(results: Mapping[str, "SurvivalResult"], grouping: str) ->
             f"{percent(share)} for {name} ({'95% interval ' * (not k)}{percent(low)} to {percent(high)})"
             for k, (name, (share, low, high)) in enumerate(zip(results, shares, strict=True))
         ]
-        return ", ".join(parts[:-1]) + " and " * (len(parts) > 1) + parts[-1]
+        return listing(parts)
 
     among = f" among those who reach {first.axis.scale.describe(first.follow_up.start)}" * (first.follow_up.start > 0)
     if len(first.causes) > 1:

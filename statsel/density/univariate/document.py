@@ -15,6 +15,7 @@ from statsel.density.univariate.families.adaptive.path import AdaptivePath
 from statsel.errors import StatselError
 from statsel.report.document import Figure, Table
 from statsel.report.numbers import digits_beside, format_value
+from statsel.report.text import listing
 
 if TYPE_CHECKING:
     from statsel.density.univariate.result import DensityResult
@@ -110,7 +111,7 @@ def group_findings(results: Mapping[str, "DensityResult"], grouping: str) -> lis
             f"{median_text(each, '' if i else '95% interval ')} where {'it' if i else grouping} is {level}"
             for i, (level, each) in enumerate(results.items())
         ]
-        return [f"The median of {name} is {_listed(texts, 'and')}."]
+        return [f"The median of {name} is {listing(texts)}."]
     if medians[order[0]] == medians[order[-1]]:
         common = _rounded_texts(first, first.distribution.ppf(np.array([0.5])))[0]
         return [f"The median of {name} is {common} in all {len(results):,} groups of {grouping}."]
@@ -136,11 +137,7 @@ def _point_masses(result: "DensityResult") -> list[str]:
     if result.discrete:
         return [f"Its likeliest value is {text} ({share})." for text, share in found]
     texts = [f"{text} in {share}{' of cases' * (not i)}" for i, (text, share) in enumerate(found)]
-    return [f"It is exactly {_listed(texts, 'and')}."] if texts else []
-
-
-def _listed(texts: list[str], last: str) -> str:
-    return f"{', '.join(texts[:-1])} {last} {texts[-1]}" if len(texts) > 1 else texts[0]
+    return [f"It is exactly {listing(texts)}."] if texts else []
 
 
 def _peak_findings(result: "DensityResult") -> list[str]:
@@ -161,7 +158,7 @@ def _peak_findings(result: "DensityResult") -> list[str]:
             return [f"{subject} are densest at their {'lower' if ends[0] else 'upper'} end, near {texts[0]}."]
         return [f"{subject} peak near {texts[0]}."]
     shown = f"{len(places):,} peak{'s' if len(places) > 1 else ''}"
-    shown += f", near {_listed(texts, 'and')}" if len(places) <= NAMED_PEAKS else ""
+    shown += f", near {listing(texts)}" if len(places) <= NAMED_PEAKS else ""
     if test.n_modes == 1:
         return [f"{subject} suggest {shown}, but the data do not prove more than one."]
     pvalue = test.pvalues[test.n_modes - 1]
