@@ -15,7 +15,7 @@ from statsel.comparison.sentences import by_interest, findings
 from statsel.comparison.values import Values
 from statsel.report.document import Facts, Figure, Provenance, Section, Table
 from statsel.report.summary import Summary
-from statsel.subgaussian.wording import name_of, percent
+from statsel.subgaussian.wording import ZOU, name_of, percent
 
 if TYPE_CHECKING:
     from statsel.comparison.result import DistributionTestResult
@@ -40,8 +40,7 @@ _REFERENCES = {
     "Annals of Statistics 38, 3782–3810.",
     "Kline": "Kline, P. and Santos, A. (2012). A score based approach to wild bootstrap inference. Journal of "
     "Econometric Methods 1, 23–41.",
-    "Zou": "Zou, G. Y. and Donner, A. (2008). Construction of confidence limits about effect measures: a general "
-    "approach. Statistics in Medicine 27, 1693–1702.",
+    "Zou": ZOU,
 }
 
 

@@ -48,10 +48,6 @@ _SEPARATION = (
     "Fromont, M., Lerasle, M. and Reynaud-Bouret, P. (2016). Family-wise separation rates for multiple testing. "
     "Annals of Statistics 44.",
 )
-_ZOU = (
-    "Zou, G. Y. and Donner, A. (2008). Construction of confidence limits about effect measures: a general approach. "
-    "Statistics in Medicine 27."
-)
 
 _MEANINGS = {
     "Method": "The correction for making many tests at once.",
@@ -190,7 +186,7 @@ def _test_methods(result: "MultipleTestResult", evidence: "Evidence") -> tuple[s
     margin, references = evidence.margin, [wording.CALIBRATION[1]]
     if isinstance(margin, ContrastMargin):
         text += " Two means are compared by recovering their variances from those limits (Zou and Donner, 2008)."
-        margin, references = margin.first, [*references, _ZOU]
+        margin, references = margin.first, [*references, wording.ZOU]
     proportions = isinstance(margin, MeanMargin) and bool(margin.trials.any())
     design, sources = wording.design_methods(result.model.matrix, proportions=proportions)
     return text + design + " Intervals for ratios invert the same tests." * (

@@ -39,6 +39,10 @@ CALIBRATION = (
     "Johnson, N. J. (1978). Modified t tests and confidence intervals for asymmetrical populations. "
     "Journal of the American Statistical Association 73.",
 )
+ZOU = (
+    "Zou, G. Y. and Donner, A. (2008). Construction of confidence limits about effect measures: a general approach. "
+    "Statistics in Medicine 27, 1693–1702."
+)
 _CLOPPER = (
     "Clopper, C. J. and Pearson, E. S. (1934). The use of confidence or fiducial limits illustrated in the case of the "
     "binomial. Biometrika 26."
